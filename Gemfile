@@ -1,0 +1,12 @@
+# frozen_string_literal: true
+
+source "https://rubygems.org"
+
+gemspec
+
+gem "rake", ">= 13.0"
+gem "rbs", ">= 2.1"
+gem "redis", ">= 4.8"
+gem "rspec", "~> 3.12"
+gem "rubocop", "~> 1.39.0"
+gem "rubocop-rspec", "~> 2.16.0"

@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+
+desc "Build the extension and bloomd into lib/"
+task :compile do
+  rm_rf "tmp/build", verbose: false
+  mkdir_p "tmp/build", verbose: false
+  target = { "CARGO_TARGET_DIR" => File.expand_path(ENV.fetch("CARGO_TARGET_DIR", "target")) }
+  sh target, RbConfig.ruby, File.expand_path("ext/bloomfilter/extconf.rb"), chdir: "tmp/build", verbose: false
+  sh "make", "--silent", "install", "sitearchdir=#{File.expand_path("lib")}", chdir: "tmp/build", verbose: false
+end
+
+desc "Run rustfmt, clippy and RuboCop"
+task :lint do
+  sh "cargo fmt --check"
+  sh "cargo clippy --locked --all-targets --all-features -- -D warnings"
+  sh "rubocop"
+end
+
+desc "Run the Rust tests"
+task :cargo do
+  sh "cargo test --locked"
+end
+
+desc "Run the specs"
+task spec: :compile do
+  sh "rspec"
+end
+
+desc "Validate the signatures, and check them at run time over the specs"
+task rbs: :compile do
+  libraries = %w[json openssl socket uri].flat_map { |name| ["-r", name] }
+  ruby Gem.bin_path("rbs", "rbs"), *libraries, "-I", "sig", "validate", "--silent"
+  checker = { "RBS_TEST_TARGET" => "BloomFilter,BloomFilter::*", "RBS_TEST_LOGLEVEL" => "error",
+              "RBS_TEST_OPT" => [*libraries, "-I", "sig"].join(" ") }
+  sh checker, "rspec -r rbs/test/setup --tag ~slow --tag ~untyped"
+end
+
+desc "Run the benchmarks, or those named in ONLY=a,b; docs/performance.md lists the options"
+task bench: :compile do
+  ruby "-Ilib", "bench/run.rb"
+end
+
+task default: %i[lint cargo spec rbs]

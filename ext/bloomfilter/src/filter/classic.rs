@@ -1,0 +1,90 @@
+//! The `md6` scheme, which puts bits where the classic server does.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bitvec::{field::BitField, order::Msb0, view::BitView};
+
+use super::words::{Line, prefetch};
+use crate::Result;
+use crate::error::ensure;
+
+pub const MAX_DIGEST_BITS: u16 = 512;
+pub const MIN_BITS: u64 = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Classic {
+    /// log2 of the number of bits: the width of one position.
+    width: u8,
+    hashes: u8,
+}
+
+impl Classic {
+    pub fn new(bits: u64, hashes: u8) -> Result<Self> {
+        ensure!(
+            bits.is_power_of_two() && (2..=super::MAX_BITS).contains(&bits),
+            Argument,
+            "bits must be a power of two up to 2^48 for the md6 scheme, not {bits}"
+        );
+        let most = Self::most_hashes(bits);
+        ensure!(
+            (1..=most).contains(&hashes),
+            Argument,
+            "hashes must be from 1 to {most} for {bits} bits in the md6 scheme, not {hashes}"
+        );
+        Ok(Self { width: bits.ilog2() as u8, hashes })
+    }
+
+    /// All of a key's positions are cut from one digest.
+    pub fn most_hashes(bits: u64) -> u8 {
+        u8::try_from(u32::from(MAX_DIGEST_BITS) / bits.ilog2()).unwrap_or(u8::MAX)
+    }
+
+    pub fn bits(&self) -> u64 {
+        1 << self.width
+    }
+
+    pub fn hashes(&self) -> u8 {
+        self.hashes
+    }
+
+    pub fn digest_bits(&self) -> u16 {
+        u16::from(self.width) * u16::from(self.hashes)
+    }
+
+    pub fn positions(&self, digest: &[u8]) -> impl Iterator<Item = u64> {
+        let numbers = digest.view_bits::<Msb0>().chunks_exact(self.width.into());
+        numbers.take(self.hashes.into()).map(BitField::load_be)
+    }
+
+    /// Each position's word and its bit there. The classic server counts a byte's bits from the
+    /// top, and our words are little-endian.
+    fn bits_of<'a>(
+        &self,
+        array: &'a [Line],
+        digest: &[u8],
+    ) -> impl Iterator<Item = (&'a AtomicU64, usize)> {
+        let words = array.as_flattened();
+        self.positions(digest).map(|bit| (&words[(bit / 64) as usize], (bit % 64) as usize ^ 7))
+    }
+
+    pub fn prefetch(&self, array: &[Line], digest: &[u8]) {
+        self.bits_of(array, digest).for_each(|(word, _)| prefetch(word));
+    }
+
+    pub fn contains(&self, array: &[Line], digest: &[u8]) -> bool {
+        self.bits_of(array, digest).all(|(word, bit)| word.load(Relaxed) >> bit & 1 == 1)
+    }
+
+    /// Returns how many bits it changed.
+    pub fn insert(&self, array: &[Line], digest: &[u8]) -> u64 {
+        self.bits_of(array, digest).map(|(word, bit)| super::set_bit(word, bit)).sum()
+    }
+}
+
+/// The MD6 digest of `bits` bits. As in the classic server, a key ends at its first NUL.
+pub fn digest(bits: u16, key: &[u8]) -> [u8; 64] {
+    let key = std::ffi::CStr::from_bytes_until_nul(key).map_or(key, |text| text.to_bytes());
+    let mut digest = [0; 64];
+    md6::hash(bits.into(), key, &mut digest).expect("MD6 takes any length from 1 to 512 bits");
+    digest
+}

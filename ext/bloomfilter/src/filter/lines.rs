@@ -1,0 +1,162 @@
+//! The default scheme: a key picks a few cache lines in one region, and a few bits in each.
+//!
+//! This file decides where bits go, so stored filters depend on every constant and step in it.
+//! docs/formats.md states the same steps, and golden vectors pin them.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::words::{Line, prefetch};
+use crate::Result;
+use crate::error::ensure;
+
+pub const LINE_BITS: u64 = 512;
+/// 4 KiB, so that a key costs one TLB miss.
+pub const MAX_REGION_LINES: u64 = 64;
+/// One 64-bit word gives six 9-bit positions, and its top bits are left to choose the line.
+pub const MAX_LINE_HASHES: u8 = 6;
+pub const MAX_HASHES: u8 = 64;
+
+/// The fractional parts of the golden ratio and of the square root of 3.
+const STEPS: (u64, u64) = (0x9e37_79b9_7f4a_7c15, 0xbb67_ae85_84ca_a73b);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lines {
+    regions: u64,
+    region_lines: u8,
+    key_lines: u8,
+    /// Bits a key sets in each of its lines; the first `wide_lines` of them get one more.
+    line_hashes: u8,
+    wide_lines: u8,
+    /// The longest step from one of a key's lines to the next. The steps together stay short of
+    /// a full turn round the region, which keeps the lines distinct.
+    longest_step: u8,
+}
+
+impl Lines {
+    pub fn new(regions: u64, region_lines: u8, key_lines: u8, hashes: u8) -> Result<Self> {
+        let lines = regions.saturating_mul(region_lines.into());
+        let valid = (1..=super::MAX_BITS / LINE_BITS).contains(&lines)
+            && u64::from(region_lines) <= MAX_REGION_LINES
+            && (1..=MAX_HASHES).contains(&hashes)
+            && (hashes.div_ceil(MAX_LINE_HASHES)..=hashes.min(region_lines)).contains(&key_lines);
+        ensure!(
+            valid,
+            Argument,
+            "no filter has {regions} regions of {region_lines} lines, \
+             with {hashes} hashes over {key_lines} lines a key"
+        );
+        Ok(Self {
+            regions,
+            region_lines,
+            key_lines,
+            line_hashes: hashes / key_lines,
+            wide_lines: hashes % key_lines,
+            longest_step: (region_lines - 1) / (key_lines - 1).max(1),
+        })
+    }
+
+    /// At least `lines` lines, in the fewest regions of equal size.
+    pub fn at_least(lines: u64, key_lines: u8, hashes: u8) -> Result<Self> {
+        let lines = lines.max(key_lines.into()).max(1);
+        let regions = lines.div_ceil(MAX_REGION_LINES);
+        Self::new(regions, lines.div_ceil(regions) as u8, key_lines, hashes)
+    }
+
+    pub fn regions(&self) -> u64 {
+        self.regions
+    }
+
+    pub fn region_lines(&self) -> u8 {
+        self.region_lines
+    }
+
+    pub fn key_lines(&self) -> u8 {
+        self.key_lines
+    }
+
+    pub fn lines(&self) -> u64 {
+        self.regions * u64::from(self.region_lines)
+    }
+
+    pub fn hashes(&self) -> u8 {
+        self.line_hashes * self.key_lines + self.wide_lines
+    }
+
+    /// How many bits a key sets in the `nth` of its lines.
+    #[inline(always)]
+    pub fn hashes_in(&self, nth: u8) -> u8 {
+        self.line_hashes + u8::from(nth < self.wide_lines)
+    }
+
+    /// Calls `visit` for each of a key's lines, with the line's index and the key's bits in it.
+    ///
+    /// Every choice has its own well-mixed bits. Double hashing is cheaper, but leaves a floor
+    /// under the error rate inside a line and in small filters.
+    #[inline(always)]
+    pub fn each_line(&self, digest: u128, mut visit: impl FnMut(usize, Picks)) {
+        let (mut low, mut high) = (digest as u64, (digest >> 64) as u64);
+        let size = u64::from(self.region_lines);
+        let first = scale(high, self.regions) * size;
+        let mut line = scale(low, size);
+        visit((first + line) as usize, Picks { word: low, left: self.hashes_in(0) });
+        for nth in 1..self.key_lines {
+            (low, high) = (low.wrapping_add(STEPS.0), high.wrapping_add(STEPS.1));
+            let word = low.wrapping_mul(high) ^ scale(low, high);
+            line += 1 + scale(word, self.longest_step.into());
+            line = line.min(line.wrapping_sub(size));
+            visit((first + line) as usize, Picks { word, left: self.hashes_in(nth) });
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, array: &[Line], digest: u128) {
+        self.each_line(digest, |line, _| prefetch(array.as_ptr().wrapping_add(line)));
+    }
+
+    /// Has no early exit: a mispredicted branch costs more than the bits it would skip.
+    #[inline(always)]
+    pub fn contains(&self, array: &[Line], digest: u128) -> bool {
+        let mut all = 1;
+        self.each_line(digest, |line, picks| {
+            let line = &array[line];
+            picks.for_each(|bit| all &= line[bit / 64].load(Relaxed) >> (bit % 64));
+        });
+        all == 1
+    }
+
+    /// Returns how many bits it changed.
+    #[inline(always)]
+    pub fn insert(&self, array: &[Line], digest: u128) -> u64 {
+        let mut changed = 0;
+        self.each_line(digest, |line, picks| {
+            let line = &array[line];
+            picks.for_each(|bit| changed += super::set_bit(&line[bit / 64], bit % 64));
+        });
+        changed
+    }
+}
+
+/// A key's bits within one line, each from 0 to 511.
+pub struct Picks {
+    word: u64,
+    left: u8,
+}
+
+impl Picks {
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        // The constant bound unrolls the loop, with constant shifts.
+        for nth in 0..MAX_LINE_HASHES {
+            if nth == self.left {
+                break;
+            }
+            visit((self.word >> (9 * nth)) as usize % LINE_BITS as usize);
+        }
+    }
+}
+
+/// Maps a uniform word to `0..range` without a division.
+#[inline(always)]
+fn scale(word: u64, range: u64) -> u64 {
+    ((u128::from(word) * u128::from(range)) >> 64) as u64
+}

@@ -1,0 +1,135 @@
+//! A filter with a single owner, who can replace it: the in-memory store.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Budget, Digests, Filter, Fingerprint, Options};
+use crate::error::ensure;
+use crate::{Error, Result};
+
+pub struct Solo {
+    /// Shared with long reads, such as a save, that run while the owner goes on.
+    filter: Arc<Filter>,
+    /// What the rebuild under way is filling. Adds go to it too.
+    fresh: Option<Box<Solo>>,
+    /// How many rebuilds were begun, which makes it the number of the latest.
+    rebuilds: u64,
+}
+
+/// Keys hashed for one [`Solo`]. It must not be changed between [`Solo::batch`] and their use.
+pub struct Batch {
+    ours: Digests,
+    fresh: Option<Digests>,
+}
+
+impl Batch {
+    #[inline(always)]
+    pub fn push(&mut self, key: &[u8]) {
+        self.ours.push(key);
+        if let Some(fresh) = &mut self.fresh {
+            fresh.push(key);
+        }
+    }
+}
+
+impl Solo {
+    pub fn new(filter: Filter) -> Self {
+        filter.set_completeness(None);
+        Self { filter: Arc::new(filter), fresh: None, rebuilds: 0 }
+    }
+
+    #[inline(always)]
+    pub fn filter(&self) -> &Arc<Filter> {
+        &self.filter
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.filter.bytes() + self.fresh.as_ref().map_or(0, |fresh| fresh.bytes())
+    }
+
+    /// Returns whether the key was new.
+    #[inline(always)]
+    pub fn add(&mut self, key: &[u8]) -> bool {
+        if let Some(fresh) = &mut self.fresh {
+            fresh.add_out_of_line(key);
+        }
+        self.filter.add(key)
+    }
+
+    #[cold]
+    fn add_out_of_line(&mut self, key: &[u8]) {
+        self.filter.add(key);
+    }
+
+    pub fn batch(&self, keys: usize) -> Batch {
+        let digests = |solo: &Self| Digests::with_capacity(solo.filter.hasher(), keys);
+        Batch { ours: digests(self), fresh: self.fresh.as_deref().map(digests) }
+    }
+
+    #[inline]
+    pub fn add_batch(&mut self, batch: &Batch, answer: impl FnMut(bool)) {
+        if let Some((fresh, digests)) = self.fresh.as_ref().zip(batch.fresh.as_ref()) {
+            fresh.filter.add_each(digests.as_bytes(), |_| {});
+        }
+        self.filter.add_each(batch.ours.as_bytes(), answer);
+    }
+
+    #[inline]
+    pub fn query_batch(&self, batch: &Batch, answer: impl FnMut(bool)) {
+        self.filter.may_contain_each(batch.ours.as_bytes(), answer);
+    }
+
+    /// Changes whenever a merge in parts has to start over, to reach every filter whole.
+    pub fn epoch(&self) -> (*const Filter, u64) {
+        (Arc::as_ptr(&self.filter), self.rebuilds)
+    }
+
+    pub fn merge_part(&mut self, other: &Filter, part: Range<usize>) -> Result<()> {
+        self.filter.check_compatible(other)?;
+        if let Some(fresh) = &self.fresh {
+            fresh.filter.check_merge_in_rebuild(other)?;
+            fresh.filter.merge_part(other, part.clone())?;
+        }
+        self.filter.merge_part(other, part)
+    }
+
+    /// Installs another filter, not complete, and fails a rebuild under way.
+    pub fn replace(&mut self, filter: Filter) {
+        *self = Self { rebuilds: self.rebuilds, ..Self::new(filter) };
+    }
+
+    pub fn invalidate(&mut self) {
+        self.fresh = None;
+        self.filter.set_completeness(None);
+    }
+
+    /// Returns the rebuild's number.
+    pub fn begin_rebuild(&mut self, options: &Options) -> Result<u64> {
+        ensure!(self.fresh.is_none(), Unavailable, "another rebuild is under way");
+        let fresh = Filter::new(options.replan(self.filter.plan())?, &Budget::unlimited())?;
+        self.fresh = Some(Box::new(Self::new(fresh)));
+        self.rebuilds += 1;
+        Ok(self.rebuilds)
+    }
+
+    pub fn fresh(&mut self, rebuild: u64) -> Result<&mut Self> {
+        self.fresh.as_deref_mut().filter(|_| rebuild == self.rebuilds).ok_or_else(|| {
+            Error::Unavailable(
+                "the rebuild is over: it ended, or the filter was invalidated, cleared or restored"
+                    .into(),
+            )
+        })
+    }
+
+    pub fn commit_rebuild(&mut self, rebuild: u64, fingerprint: Fingerprint) -> Result<()> {
+        self.filter = self.fresh(rebuild)?.filter.clone();
+        self.filter.set_completeness(Some(fingerprint));
+        self.fresh = None;
+        Ok(())
+    }
+
+    /// Does nothing if the rebuild is over already.
+    pub fn abort_rebuild(&mut self, rebuild: u64) {
+        self.fresh.take_if(|_| rebuild == self.rebuilds);
+    }
+}

@@ -1,0 +1,154 @@
+//! The memory behind a filter, and the budget it is drawn from.
+
+use std::alloc::{self, Layout};
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use memmap2::MmapMut;
+
+use crate::{Error, Result};
+
+pub const LINE_BYTES: usize = 64;
+pub const LINE_WORDS: usize = LINE_BYTES / 8;
+
+/// From this size up an array is mapped, so that pages nobody wrote cost nothing.
+const MAP_FROM: usize = 128 << 10;
+
+/// One cache line. Bit `n` is bit `n % 64` of word `n / 64`.
+pub type Line = [AtomicU64; LINE_WORDS];
+
+/// Counts the bytes of the arrays drawn from it, and refuses those that would pass its limit.
+#[derive(Clone, Debug)]
+pub struct Budget {
+    limit: u64,
+    used: Arc<AtomicU64>,
+}
+
+impl Budget {
+    pub fn new(limit: u64) -> Self {
+        Self { limit, used: Arc::default() }
+    }
+
+    pub fn unlimited() -> Self {
+        Self::new(u64::MAX)
+    }
+
+    /// The same account with no limit, for arrays that must not be refused.
+    pub fn overdraft(&self) -> Self {
+        Self { limit: u64::MAX, used: self.used.clone() }
+    }
+
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    pub fn used(&self) -> u64 {
+        self.used.load(Relaxed)
+    }
+
+    fn draw(&self, bytes: u64) -> Result<Loan> {
+        let within_limit = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= self.limit);
+        match self.used.fetch_update(Relaxed, Relaxed, within_limit) {
+            Ok(_) => Ok(Loan { bytes, budget: self.clone() }),
+            Err(used) => Err(Error::Limit(format!(
+                "{bytes} more bytes would pass the --max-memory limit of {} ({used} in use)",
+                self.limit
+            ))),
+        }
+    }
+}
+
+struct Loan {
+    bytes: u64,
+    budget: Budget,
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        self.budget.used.fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+enum Block {
+    Heap(Layout),
+    Mapped { _map: MmapMut },
+}
+
+/// A zeroed array of cache lines, aligned to one.
+pub struct Words {
+    start: NonNull<Line>,
+    lines: usize,
+    block: Block,
+    loan: Loan,
+}
+
+// SAFETY: `Words` owns its block, and gives access to it only as atomics.
+unsafe impl Send for Words {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Words {}
+
+impl Words {
+    /// At least `bytes` bytes. Running out of memory is an error, never an abort.
+    pub fn zeroed(bytes: u64, budget: &Budget) -> Result<Self> {
+        let refused = || Error::Limit(format!("cannot allocate {bytes} bytes for the filter"));
+        let size = usize::try_from(bytes.max(1)).map_err(|_| refused())?;
+        let layout = Layout::from_size_align(size, LINE_BYTES).map_err(|_| refused())?;
+        let layout = layout.pad_to_align();
+        let loan = budget.draw(layout.size() as u64)?;
+        let (start, block) = if layout.size() < MAP_FROM {
+            // SAFETY: the layout's size is not zero.
+            (unsafe { alloc::alloc_zeroed(layout) }, Block::Heap(layout))
+        } else {
+            let mut map = MmapMut::map_anon(layout.size()).map_err(|_| refused())?;
+            // Only a hint: a kernel without huge pages refuses it.
+            #[cfg(target_os = "linux")]
+            let _ = map.advise(memmap2::Advice::HugePage);
+            (map.as_mut_ptr(), Block::Mapped { _map: map })
+        };
+        let start = NonNull::new(start.cast()).ok_or_else(refused)?;
+        Ok(Self { start, lines: layout.size() / LINE_BYTES, block, loan })
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.loan.budget
+    }
+}
+
+impl Deref for Words {
+    type Target = [Line];
+
+    #[inline]
+    fn deref(&self) -> &[Line] {
+        // SAFETY: `start` points at `lines` aligned, initialised lines that live as long as `self`.
+        unsafe { std::slice::from_raw_parts(self.start.as_ptr(), self.lines) }
+    }
+}
+
+impl Drop for Words {
+    fn drop(&mut self) {
+        if let Block::Heap(layout) = self.block {
+            // SAFETY: `zeroed` allocated `start` with this layout.
+            unsafe { alloc::dealloc(self.start.as_ptr().cast(), layout) }
+        }
+    }
+}
+
+/// Starts loading the cache line at `address`, which need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: SSE is part of x86-64, and a prefetch never faults.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch never faults and changes nothing.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly));
+    }
+    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+    let _ = address;
+}

@@ -1,0 +1,16 @@
+//! The core of the `bloomfilter` gem and of `bloomd`.
+//!
+//! Imports point one way: `server` and `ruby` use `storage`, which uses `filter`.
+
+mod error;
+pub mod filter;
+pub mod protocol;
+#[cfg(feature = "ruby")]
+mod ruby;
+#[cfg(feature = "server")]
+pub mod server;
+pub mod storage;
+#[cfg(test)]
+mod testing;
+
+pub use error::{Error, Result};

@@ -1,0 +1,104 @@
+//! Adding and querying an Array of keys.
+
+use magnus::rb_sys::{AsRawValue, FromRawValue};
+use magnus::typed_data::Obj;
+use magnus::value::ReprValue;
+use magnus::{Error, Module, RArray, RClass, Ruby, Value, method};
+
+use super::single::boolean;
+use super::{Handle, key};
+use crate::filter::{Batch, Solo, prefetch};
+
+/// Other threads and interrupts get a turn after this many keys.
+const TURN: usize = 1024;
+/// How far ahead we ask for a key's object, and half as far for its bytes.
+const AHEAD: usize = 16;
+
+pub fn define(class: RClass) -> Result<(), Error> {
+    class.define_private_method("add_array", method!(add_array, 1))?;
+    class.define_private_method("add_array?", method!(add_array_if_new, 1))?;
+    class.define_private_method("query_array", method!(query_array, 1))
+}
+
+fn add_array(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<(), Error> {
+    receiver.check_frozen()?;
+    each_turn(ruby, &receiver, keys, None, |solo, batch, _| solo.add_batch(batch, |_| {}))
+}
+
+fn add_array_if_new(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<RArray, Error> {
+    receiver.check_frozen()?;
+    // A bad key must not leave those before it marked as seen, with their answers lost.
+    (0..keys.len()).try_for_each(|index| key::check(ruby, keys.entry(index as isize)?))?;
+    let all = ruby.ary_new_capa(keys.len());
+    each_turn(ruby, &receiver, keys, Some(all), |solo, batch, answers| {
+        solo.add_batch(batch, |new| answers.push(answer(new)));
+    })?;
+    Ok(all)
+}
+
+fn query_array(ruby: &Ruby, handle: &Handle, keys: RArray) -> Result<RArray, Error> {
+    let all = ruby.ary_new_capa(keys.len());
+    each_turn(ruby, handle, keys, Some(all), |solo, batch, answers| {
+        solo.query_batch(batch, |present| answers.push(answer(present)));
+    })?;
+    Ok(all)
+}
+
+#[inline(always)]
+fn answer(value: bool) -> Value {
+    // SAFETY: true and false are Ruby values, and need no marking.
+    unsafe { Value::from_raw(boolean(value)) }
+}
+
+/// Hashes the keys a turn at a time for `work`, and appends its answers to `all`.
+#[inline(always)]
+fn each_turn(
+    ruby: &Ruby,
+    handle: &Handle,
+    keys: RArray,
+    all: Option<RArray>,
+    work: impl Fn(&mut Solo, &Batch, &mut Vec<Value>),
+) -> Result<(), Error> {
+    let (mut done, mut answers) = (0, Vec::with_capacity(keys.len().min(TURN)));
+    while done < keys.len() {
+        answers.clear();
+        let mut turn = |keys: &[Value]| {
+            handle.with(|solo| {
+                let mut batch = solo.batch(keys.len().min(TURN));
+                let hashed = hash_plain(keys, &mut batch);
+                work(solo, &batch, &mut answers);
+                Ok(hashed)
+            })
+        };
+        // SAFETY: a turn does not call Ruby, so the Array cannot change during it.
+        done += match turn(unsafe { &keys.as_slice()[done..] })? {
+            0 => turn(&[key::fixed(ruby, keys.entry(done as isize)?)?])?,
+            hashed => hashed,
+        };
+        all.map(|all| all.cat(&answers)).transpose()?;
+        if done < keys.len() {
+            ruby.thread_check_ints()?;
+        }
+    }
+    Ok(())
+}
+
+/// Stops after one turn, or before a key that needs Ruby's help. Returns how many it hashed.
+#[inline(always)]
+fn hash_plain(keys: &[Value], batch: &mut Batch) -> usize {
+    for (index, key) in keys.iter().take(TURN).enumerate() {
+        if let Some(later) = keys.get(index + AHEAD) {
+            prefetch(later.as_raw() as *const u8);
+            key::prefetch_bytes(keys[index + AHEAD / 2].as_raw());
+        }
+        let hashed = key::with_plain(
+            key.as_raw(),
+            #[inline(always)]
+            |key| batch.push(key),
+        );
+        if hashed.is_none() {
+            return index;
+        }
+    }
+    keys.len().min(TURN)
+}

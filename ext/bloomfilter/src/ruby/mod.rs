@@ -1,0 +1,27 @@
+//! The Ruby bindings: conversion and the GVL. Keywords and defaults are in `lib/`.
+
+mod batches;
+mod errors;
+mod gvl;
+mod handle;
+mod key;
+mod keywords;
+mod single;
+mod whole;
+mod wire;
+
+use magnus::{Class, Error, Module, Ruby, TypedData};
+
+use handle::Handle;
+
+#[magnus::init(name = "native")]
+fn init(ruby: &Ruby) -> Result<(), Error> {
+    // Looked up now, since a first use from two threads at once could deadlock.
+    let class = Handle::class(ruby);
+    class.define_alloc_func::<Handle>();
+    let native = class.define_module("Native")?;
+    single::define(class)?;
+    batches::define(class)?;
+    whole::define(class, native)?;
+    wire::define(native)
+}

@@ -1,0 +1,104 @@
+//! `add`, `add?` and `query`.
+//!
+//! Each first tries the common case on raw values, which takes about half the time of a call
+//! through magnus. Whatever is left, errors included, takes the ordinary way.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use magnus::rb_sys::{AsRawValue, FromRawValue};
+use magnus::typed_data::Obj;
+use magnus::value::ReprValue;
+use magnus::{Error, Module, RClass, Ruby, Value, method};
+use rb_sys::{Qfalse, Qnil, Qtrue, VALUE};
+
+use super::{Handle, key};
+use crate::filter::Solo;
+
+type Method = unsafe extern "C" fn(Value, Value) -> Value;
+
+pub fn define(class: RClass) -> Result<(), Error> {
+    class.define_method("add", entry::<Add> as Method)?;
+    class.define_method("add?", entry::<AddIfNew> as Method)?;
+    class.define_method("query", entry::<Query> as Method)
+}
+
+trait Call {
+    const WRITES: bool = true;
+    const ORDINARY: Method;
+
+    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE>;
+}
+
+struct Add;
+struct AddIfNew;
+struct Query;
+
+impl Call for Add {
+    const ORDINARY: Method = method!(ordinary::<Add>, 1);
+
+    #[inline(always)]
+    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
+        solo.add(key);
+        Ok(receiver)
+    }
+}
+
+impl Call for AddIfNew {
+    const ORDINARY: Method = method!(ordinary::<AddIfNew>, 1);
+
+    #[inline(always)]
+    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
+        Ok(if solo.add(key) { receiver } else { Qnil.into() })
+    }
+}
+
+impl Call for Query {
+    const WRITES: bool = false;
+    const ORDINARY: Method = method!(ordinary::<Query>, 1);
+
+    #[inline(always)]
+    fn run(solo: &mut Solo, key: &[u8], _: VALUE) -> crate::Result<VALUE> {
+        Ok(boolean(solo.filter().may_contain(key)))
+    }
+}
+
+#[inline(always)]
+pub fn boolean(value: bool) -> VALUE {
+    if value { Qtrue.into() } else { Qfalse.into() }
+}
+
+unsafe extern "C" fn entry<C: Call>(receiver: Value, key: Value) -> Value {
+    // SAFETY: Ruby calls this only on instances of our class, all of which come from our allocator.
+    let handle = unsafe { &*rb_sys::RTYPEDDATA_GET_DATA(receiver.as_raw()).cast::<Handle>() };
+    if !(C::WRITES && receiver.is_frozen()) {
+        let attempt = AssertUnwindSafe(|| {
+            key::with_plain(
+                key.as_raw(),
+                #[inline(always)]
+                |key| run::<C>(handle, key, receiver).ok(),
+            )
+        });
+        if let Ok(Some(Some(answer))) = catch_unwind(attempt) {
+            return answer;
+        }
+    }
+    // SAFETY: we pass on what Ruby gave us, and have nothing to drop if this raises.
+    unsafe { C::ORDINARY(receiver, key) }
+}
+
+fn ordinary<C: Call>(ruby: &Ruby, receiver: Obj<Handle>, key: Value) -> Result<Value, Error> {
+    if C::WRITES {
+        receiver.check_frozen()?;
+    }
+    Ok(key::with(ruby, key, |key| run::<C>(&receiver, key, receiver.as_value()))??)
+}
+
+#[inline(always)]
+fn run<C: Call>(handle: &Handle, key: &[u8], receiver: Value) -> crate::Result<Value> {
+    let answer = handle.with(
+        #[inline(always)]
+        |solo| C::run(solo, key, receiver.as_raw()),
+    )?;
+    // SAFETY: a call answers with its receiver, true, false or nil.
+    Ok(unsafe { Value::from_raw(answer) })
+}

@@ -1,0 +1,196 @@
+//! The methods that act on a whole filter.
+
+use std::path::PathBuf;
+
+use magnus::typed_data::Obj;
+use magnus::value::ReprValue;
+use magnus::{Error, Module, Object, RClass, RHash, RModule, RString, Ruby, function, method};
+
+use super::{Handle, gvl, keywords};
+use crate::filter::{Budget, Filter, Fingerprint};
+use crate::storage::snapshot::{self, Encoder};
+use crate::storage::{Place, file};
+
+type Receiver = Obj<Handle>;
+
+pub fn define(class: RClass, native: RModule) -> Result<(), Error> {
+    class.define_method("empty?", method!(is_empty, 0))?;
+    class.define_method("approx_size", method!(approx_size, 0))?;
+    class.define_method("clear", method!(clear, 0))?;
+    class.define_method("invalidate", method!(invalidate, 0))?;
+    class.define_private_method("become_new", method!(become_new, 1))?;
+    class.define_private_method("become_file", method!(become_file, 1))?;
+    class.define_private_method("become_bytes", method!(become_bytes, 1))?;
+    class.define_private_method("become_copy", method!(become_copy, 1))?;
+    class.define_private_method("become_union", method!(become_union, 2))?;
+    class.define_private_method("become_intersection", method!(become_intersection, 2))?;
+    class.define_private_method("describe", method!(describe, 0))?;
+    class.define_private_method("same_bits?", method!(same_bits, 1))?;
+    class.define_private_method("take_in", method!(take_in, 1))?;
+    class.define_private_method("write_file", method!(write_file, 2))?;
+    class.define_private_method("write_string", method!(write_string, 1))?;
+    class.define_private_method("fingerprint", method!(fingerprint, 0))?;
+    class.define_private_method("begin_rebuild", method!(begin_rebuild, 1))?;
+    class.define_private_method("fresh_filter", method!(fresh_filter, 1))?;
+    class.define_private_method("commit_rebuild", method!(commit_rebuild, 2))?;
+    class.define_private_method("abort_rebuild", method!(abort_rebuild, 1))?;
+    native.define_singleton_method("check_options", function!(check_options, 1))?;
+    native.define_singleton_method("check_snapshot", function!(check_snapshot, 1))?;
+    native.define_singleton_method("journalled?", function!(is_journalled, 1))?;
+    native.define_singleton_method("adopt_file", function!(adopt_file, 2))
+}
+
+fn is_empty(handle: &Handle) -> Result<bool, Error> {
+    Ok(handle.with(|solo| Ok(solo.filter().is_empty()))?)
+}
+
+fn approx_size(handle: &Handle) -> Result<f64, Error> {
+    Ok(handle.with(|solo| Ok(solo.filter().approx_size()))?)
+}
+
+fn describe(ruby: &Ruby, handle: &Handle) -> Result<RHash, Error> {
+    keywords::info(ruby, &handle.filter()?.info())
+}
+
+fn install(receiver: Receiver, filter: Filter) -> Result<Receiver, Error> {
+    receiver.check_frozen()?;
+    receiver.install(filter)?;
+    Ok(receiver)
+}
+
+fn clear(receiver: Receiver) -> Result<Receiver, Error> {
+    install(receiver, receiver.filter()?.emptied()?)
+}
+
+fn invalidate(receiver: Receiver) -> Result<Receiver, Error> {
+    receiver.check_frozen()?;
+    receiver
+        .restructure(|solo| {
+            solo.invalidate();
+            Ok(receiver)
+        })
+        .map_err(Into::into)
+}
+
+fn check_options(ruby: &Ruby, options: RHash) -> Result<(), Error> {
+    keywords::options(ruby, options)?.plan()?;
+    Ok(())
+}
+
+fn become_new(ruby: &Ruby, receiver: Receiver, options: RHash) -> Result<Receiver, Error> {
+    let plan = keywords::options(ruby, options)?.plan()?;
+    install(receiver, Filter::new(plan, &Budget::unlimited())?)
+}
+
+fn become_file(ruby: &Ruby, receiver: Receiver, path: PathBuf) -> Result<Receiver, Error> {
+    install(receiver, gvl::release(ruby, || file::load(&path))?.filter)
+}
+
+fn become_bytes(ruby: &Ruby, receiver: Receiver, string: RString) -> Result<Receiver, Error> {
+    let read = |bytes: &[u8]| snapshot::read(bytes, bytes.len() as u64, &Budget::unlimited());
+    install(receiver, gvl::read_string(ruby, string, read)?.filter)
+}
+
+fn check_snapshot(ruby: &Ruby, string: RString) -> Result<(), Error> {
+    gvl::read_string(ruby, string, |bytes| snapshot::verify_checksum(bytes, bytes.len() as u64))
+}
+
+fn is_journalled(path: PathBuf) -> Result<bool, Error> {
+    Ok(!Place::new(&path)?.journals()?.is_empty())
+}
+
+fn become_copy(ruby: &Ruby, receiver: Receiver, source: &Handle) -> Result<Receiver, Error> {
+    install(receiver, with_both(ruby, source, source, |source, _| source.duplicate())?)
+}
+
+fn become_union(
+    ruby: &Ruby,
+    receiver: Receiver,
+    a: &Handle,
+    b: &Handle,
+) -> Result<Receiver, Error> {
+    install(receiver, with_both(ruby, a, b, Filter::union)?)
+}
+
+fn become_intersection(
+    ruby: &Ruby,
+    receiver: Receiver,
+    a: &Handle,
+    b: &Handle,
+) -> Result<Receiver, Error> {
+    install(receiver, with_both(ruby, a, b, Filter::intersection)?)
+}
+
+fn same_bits(ruby: &Ruby, ours: &Handle, theirs: &Handle) -> Result<bool, Error> {
+    with_both(ruby, ours, theirs, |ours, theirs| Ok(ours.same_bits(theirs)))
+}
+
+fn with_both<T: Send>(
+    ruby: &Ruby,
+    a: &Handle,
+    b: &Handle,
+    work: fn(&Filter, &Filter) -> crate::Result<T>,
+) -> Result<T, Error> {
+    let (a, b) = (a.filter()?, b.filter()?);
+    gvl::release_for(ruby, a.bytes(), || work(&a, &b))
+}
+
+/// A merge writes, so it needs the GVL. It offers it to other threads between its parts.
+fn take_in(ruby: &Ruby, receiver: Receiver, other: &Handle) -> Result<Receiver, Error> {
+    receiver.check_frozen()?;
+    let other = other.filter()?;
+    let epoch = || receiver.with(|solo| Ok(solo.epoch()));
+    loop {
+        let began = epoch()?;
+        for (nth, part) in other.merge_parts().enumerate() {
+            if nth % 64 == 63 {
+                gvl::release(ruby, || Ok(()))?;
+            }
+            receiver.with(|solo| solo.merge_part(&other, part))?;
+        }
+        if epoch()? == began {
+            return Ok(receiver);
+        }
+    }
+}
+
+fn write_file(ruby: &Ruby, handle: &Handle, path: PathBuf, format: String) -> Result<(), Error> {
+    let snapshot = Encoder::copy(handle.filter()?, format.parse()?)?;
+    gvl::release(ruby, || file::save(snapshot, &path))
+}
+
+fn adopt_file(ruby: &Ruby, temporary: PathBuf, path: PathBuf) -> Result<(), Error> {
+    gvl::release(ruby, || file::adopt(&temporary, &path))
+}
+
+fn write_string(ruby: &Ruby, handle: &Handle, format: String) -> Result<RString, Error> {
+    let snapshot = Encoder::copy(handle.filter()?, format.parse()?)?;
+    gvl::fill_string(ruby, snapshot.length(), |bytes| Ok(snapshot.write_to(bytes)?))
+}
+
+fn fingerprint(handle: &Handle) -> Result<Option<u64>, Error> {
+    Ok(handle.filter()?.completeness().map(|fingerprint| fingerprint.0.get()))
+}
+
+fn begin_rebuild(ruby: &Ruby, receiver: Receiver, options: RHash) -> Result<u64, Error> {
+    receiver.check_frozen()?;
+    let options = keywords::options(ruby, options)?;
+    Ok(receiver.restructure(|solo| solo.begin_rebuild(&options))?)
+}
+
+fn fresh_filter(handle: &Handle, rebuild: u64) -> Handle {
+    handle.for_fresh(rebuild)
+}
+
+fn commit_rebuild(receiver: Receiver, rebuild: u64, scanned: String) -> Result<(), Error> {
+    receiver.check_frozen()?;
+    let fingerprint = Fingerprint::of(scanned.as_bytes());
+    Ok(receiver.restructure(|solo| solo.commit_rebuild(rebuild, fingerprint))?)
+}
+
+fn abort_rebuild(handle: &Handle, rebuild: u64) -> Result<(), Error> {
+    Ok(handle.restructure(|solo| {
+        solo.abort_rebuild(rebuild);
+        Ok(())
+    })?)
+}

@@ -1,0 +1,31 @@
+//! Shares out the file descriptors, so that clients can never use up those that snapshots need.
+
+use crate::Result;
+
+/// A snapshot, a journal, and one to spare for a second journal.
+const PER_FILTER: u64 = 3;
+const PER_WORKER: u64 = 6;
+/// The standard streams, listeners, signal handling, and snapshots being written.
+const RESERVED: u64 = 24;
+
+pub struct Descriptors {
+    pub limit: u64,
+    free: u64,
+}
+
+impl Descriptors {
+    /// Raises the soft limit as far as it goes.
+    pub fn claim(workers: usize) -> Result<Self> {
+        let limit = rlimit::increase_nofile_limit(1 << 20)?;
+        Ok(Self { limit, free: limit.saturating_sub(RESERVED + PER_WORKER * workers as u64) })
+    }
+
+    /// Filters may have up to half.
+    pub fn most_filters(&self) -> usize {
+        (self.free / 2 / PER_FILTER).max(1) as usize
+    }
+
+    pub fn most_connections(&self, filters: usize) -> usize {
+        self.free.saturating_sub(PER_FILTER * filters as u64) as usize
+    }
+}

@@ -1,0 +1,47 @@
+//! One named filter of the daemon.
+
+use std::sync::atomic::AtomicU64;
+
+use crate::storage::durable::Durable;
+use crate::{Error, Result};
+
+pub struct Entry {
+    pub name: String,
+    /// The filter, or why it could not be opened.
+    pub opened: Result<Durable>,
+    pub counts: Counts,
+    /// Adds queue here for a sync, so that one blocked thread serves them all.
+    pub commit: tokio::sync::Mutex<()>,
+}
+
+/// In keys, not requests.
+#[derive(Default)]
+pub struct Counts {
+    pub found: AtomicU64,
+    pub missed: AtomicU64,
+    pub added: AtomicU64,
+    pub repeated: AtomicU64,
+}
+
+impl Entry {
+    pub fn new(name: &str, opened: Result<Durable>) -> Self {
+        Self { name: name.into(), opened, counts: Counts::default(), commit: ().into() }
+    }
+
+    #[inline]
+    pub fn durable(&self) -> Result<&Durable> {
+        self.opened
+            .as_ref()
+            .map_err(|cause| Error::Unavailable(format!("the filter could not be opened: {cause}")))
+    }
+
+    /// What an operator should look into, if anything.
+    pub fn trouble(&self) -> Option<String> {
+        match self.durable().map(Durable::status) {
+            Err(error) => Some(error.to_string()),
+            Ok(status) => status.fault.or(status
+                .snapshot_fault
+                .map(|cause| format!("the last snapshot failed: {cause}"))),
+        }
+    }
+}

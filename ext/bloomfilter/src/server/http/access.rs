@@ -1,0 +1,65 @@
+//! Who may use which route.
+
+use actix_http::{HttpMessage, Request, StatusCode, header};
+use subtle::ConstantTimeEq;
+
+use super::reply::Refusal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Public,
+    /// Adds, checks and read-only status.
+    Everyday,
+    Admin,
+}
+
+pub struct Access {
+    token: Option<String>,
+    /// Other machines can reach the TCP port.
+    exposed: bool,
+}
+
+impl Access {
+    pub fn new(token: Option<String>, exposed: bool) -> Self {
+        Self { token, exposed }
+    }
+
+    #[inline]
+    pub fn check(&self, request: &Request, level: Level) -> Result<(), Refusal> {
+        if level != Level::Public {
+            self.check_token(request)?;
+        }
+        if level != Level::Admin {
+            return Ok(());
+        }
+        let forbidden = |why: &str| Err(Refusal::new(StatusCode::FORBIDDEN, "unauthorized", why));
+        // A browser sends Origin with every POST, PUT and DELETE, even after DNS rebinding, and no
+        // page can take it off.
+        let headers = request.headers();
+        if headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site") {
+            return forbidden("this route takes no requests from a web browser");
+        }
+        if self.exposed && self.token.is_none() && request.peer_addr().is_some() {
+            return forbidden(
+                "bloomd listens on a non-loopback address, so this route needs BLOOMD_TOKEN set",
+            );
+        }
+        Ok(())
+    }
+
+    /// Someone without the token learns nothing else, not even that a path is unknown.
+    pub fn hide(&self, request: &Request, refusal: Refusal) -> Refusal {
+        self.check_token(request).err().unwrap_or(refusal)
+    }
+
+    #[inline]
+    fn check_token(&self, request: &Request) -> Result<(), Refusal> {
+        let Some(token) = &self.token else { return Ok(()) };
+        let header = request.headers().get(header::AUTHORIZATION);
+        let given = header.and_then(|header| header.as_bytes().split_at_checked("Bearer ".len()));
+        let right = given.is_some_and(|(scheme, given)| {
+            scheme.eq_ignore_ascii_case(b"Bearer ") && given.ct_eq(token.as_bytes()).into()
+        });
+        if right { Ok(()) } else { Err(Refusal::no_token()) }
+    }
+}

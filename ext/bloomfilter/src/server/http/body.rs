@@ -1,0 +1,77 @@
+//! Request bodies, within limits of size and time.
+
+use std::time::{Duration, Instant};
+
+use actix_http::{HttpMessage, Payload, Request, StatusCode, header};
+use bytes::{Bytes, BytesMut};
+use futures_util::StreamExt;
+use tokio::sync::SemaphorePermit;
+
+use super::Service;
+use super::reply::Refusal;
+use crate::Error;
+use crate::error::ensure;
+
+/// A body of more than this waits for one of the few places for large ones.
+const LARGE: usize = 2 << 20;
+/// Bytes a second that a client must keep up, once its first timeout has passed.
+const SLOWEST: f64 = 65_536.0;
+
+pub struct Body {
+    payload: Payload,
+    pub declared: Option<u64>,
+    received: u64,
+    timeout: Duration,
+    waited: Duration,
+}
+
+/// A whole body, with its place among the large ones if it needed one.
+pub type Whole<'a> = (Bytes, Option<SemaphorePermit<'a>>);
+
+pub fn is_absent(request: &mut Request) -> bool {
+    matches!(request.payload(), Payload::None)
+}
+
+impl Body {
+    pub fn of(service: &Service, request: &mut Request) -> Self {
+        let length = request.headers().get(header::CONTENT_LENGTH);
+        let declared = length.and_then(|length| length.to_str().ok()?.parse().ok());
+        let (payload, timeout) = (request.take_payload(), service.request_timeout);
+        Self { payload, declared, received: 0, timeout, waited: Duration::ZERO }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Refusal> {
+        let earned = self.timeout + Duration::from_secs_f64(self.received as f64 / SLOWEST);
+        let patience = earned.saturating_sub(self.waited).min(self.timeout);
+        let since = Instant::now();
+        let chunk = tokio::time::timeout(patience, self.payload.next()).await.map_err(|_| {
+            let why = "the body came too slowly for --request-timeout";
+            Refusal::new(StatusCode::REQUEST_TIMEOUT, "unavailable", why)
+        })?;
+        self.waited += since.elapsed();
+        let broken = |error| Error::Argument(format!("the body is broken: {error}"));
+        let chunk = chunk.transpose().map_err(broken)?;
+        self.received += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
+        Ok(chunk)
+    }
+
+    pub async fn whole(mut self, service: &Service, limit: usize) -> Result<Whole<'_>, Refusal> {
+        let check = |bytes: u64| -> crate::Result<()> {
+            ensure!(bytes <= limit as u64, Limit, "the body is over the limit of {limit} bytes");
+            Ok(())
+        };
+        check(self.declared.unwrap_or(0))?;
+        let (mut whole, mut place) = (BytesMut::new(), None);
+        while let Some(chunk) = self.next().await? {
+            check(self.received)?;
+            if whole.is_empty() && Some(self.received) == self.declared {
+                return Ok((chunk, None));
+            }
+            if place.is_none() && self.received > LARGE as u64 {
+                place = service.large_bodies.acquire().await.ok();
+            }
+            whole.extend_from_slice(&chunk);
+        }
+        Ok((whole.freeze(), place))
+    }
+}

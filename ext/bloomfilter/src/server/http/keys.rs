@@ -1,0 +1,86 @@
+//! `add`, `check` and `checkthenadd`.
+
+use std::borrow::Cow;
+
+use actix_http::{HttpMessage, Method, Request, StatusCode};
+
+use super::batch::{self, Encoding};
+use super::body::Body;
+use super::reply::{self, Outcome};
+use super::route::{Address, Scope, Verb};
+use super::target::{Target, count};
+use super::{Service, aside, query};
+use crate::error::ensure;
+use crate::filter::Scheme;
+use crate::server::registry::find;
+use crate::storage::durable::Fsync;
+use crate::{Error, Result};
+
+/// One key in a request with no body, unless its answer has to wait.
+#[inline]
+pub fn at_once(
+    service: &Service,
+    request: &Request,
+    verb: Verb,
+    address: &Address,
+) -> Option<Outcome> {
+    let waits = verb != Verb::Check && service.registry.setting.fsync == Fsync::Always;
+    let key = key_in(request).filter(|_| !waits && address.rebuild.is_none())?;
+    let answer = || -> Result<_> {
+        let entries = service.registry.entries();
+        let entry = find(&entries, &address.name)?;
+        let (durable, mut was_present) = (entry.durable()?, false);
+        if verb == Verb::Check {
+            was_present = durable.filter().may_contain(&key);
+        } else {
+            let _settled_already = durable.add(&[key], |new| was_present = !new)?;
+        }
+        count(entry, verb, was_present, 1);
+        Ok(reply::text(verb.answer(was_present).line()))
+    };
+    Some(answer().map_err(Into::into))
+}
+
+pub async fn in_time(
+    service: &Service,
+    request: &mut Request,
+    verb: Verb,
+    address: &Address<'_>,
+) -> Outcome {
+    let key = key_in(request).map(Cow::into_owned);
+    let takes_batch = address.scope != Scope::Root && request.method() == Method::POST;
+    ensure!(key.is_some() || takes_batch, Argument, "the key is missing: add ?e=KEY");
+    let encoding = Encoding::for_content_type(request.content_type());
+    let (body, _place) = Body::of(service, request).whole(service, batch::MAX_BYTES).await?;
+    let target = Target::at(service, address)?;
+
+    if let Some(key) = key {
+        // The classic routes ignore a body. Elsewhere it would look like an acknowledged batch.
+        let ambiguous = takes_batch && !body.is_empty();
+        ensure!(!ambiguous, Argument, "give a key in ?e= or a batch in the body, not both");
+        let (answers, ticket) = target.apply(verb, &[key])?;
+        target.settle(ticket).await?;
+        return Ok(reply::text(answers[0].line()));
+    }
+
+    // About what takes a tenth of a millisecond.
+    let quick = match target.filter()?.plan().shape.scheme() {
+        Scheme::Xxh3 => body.len() <= 64 << 10,
+        Scheme::Md6 => body.len() <= 512,
+    };
+    let work = {
+        let target = target.clone();
+        move || {
+            let (answers, ticket) = target.apply(verb, &encoding.parse(&body)?)?;
+            Ok::<_, Error>((encoding.render(answers), ticket))
+        }
+    };
+    let (answers, ticket) = if quick { work()? } else { aside(work).await? };
+    target.settle(ticket).await?;
+    Ok(reply::new(StatusCode::OK, encoding.content_type(), answers))
+}
+
+#[inline]
+fn key_in(request: &Request) -> Option<Cow<'_, [u8]>> {
+    query::value(request.uri().query()?, "e")
+}

@@ -1,0 +1,114 @@
+//! The HTTP interface. docs/openapi.json describes it.
+
+mod access;
+mod batch;
+mod body;
+mod filters;
+mod keys;
+mod metrics;
+mod query;
+mod reply;
+mod route;
+mod target;
+mod transfer;
+
+use std::convert::Infallible;
+use std::future::{Ready, ready};
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_http::Request;
+use futures_util::FutureExt;
+use futures_util::future::{Either, LocalBoxFuture};
+use tokio::sync::Semaphore;
+
+use super::registry::Registry;
+pub use access::Access;
+use metrics::Requests;
+use reply::{Outcome, Reply};
+use route::{Action, Address};
+
+/// How many large bodies may be on their way at once. Others wait their turn.
+const LARGE_BODIES: usize = 4;
+
+pub struct Service {
+    registry: Arc<Registry>,
+    access: Access,
+    request_timeout: Duration,
+    large_bodies: Semaphore,
+    requests: Requests,
+}
+
+impl Service {
+    pub fn new(registry: Arc<Registry>, access: Access, request_timeout: Duration) -> Arc<Self> {
+        let (large_bodies, requests) = (Semaphore::new(LARGE_BODIES), Requests::default());
+        Arc::new(Self { registry, access, request_timeout, large_bodies, requests })
+    }
+}
+
+type Sure = Result<Reply, Infallible>;
+
+/// Answers a single key at once when it can, with no task and no allocation of a future.
+pub fn respond(
+    service: &Arc<Service>,
+    mut request: Request,
+) -> Either<Ready<Sure>, LocalBoxFuture<'static, Sure>> {
+    let bodiless = body::is_absent(&mut request);
+    let now = |action, outcome| Either::Left(ready(Ok(service.requests.finish(action, outcome))));
+    let (route, address) = match route::find(request.method(), request.path()) {
+        Ok(found) => found,
+        Err(refusal) => return now(None, Err(service.access.hide(&request, refusal))),
+    };
+    let action = route.action;
+    if let Err(refusal) = service.access.check(&request, route.level) {
+        return now(Some(action), Err(refusal));
+    }
+    if let Action::Keys(verb) = action
+        && bodiless
+        && let Some(outcome) = keys::at_once(service, &request, verb, &address)
+    {
+        return now(Some(action), outcome);
+    }
+    let (service, address) = (service.clone(), address.into_owned());
+    let later = async move {
+        let outcome = perform(&service, request, action, address).await;
+        Ok(service.requests.finish(Some(action), outcome))
+    };
+    Either::Right(later.boxed_local())
+}
+
+async fn perform(
+    service: &Arc<Service>,
+    mut request: Request,
+    action: Action,
+    address: Address<'static>,
+) -> Outcome {
+    let request = &mut request;
+    match action {
+        Action::Keys(verb) => keys::in_time(service, request, verb, &address).await,
+        Action::Health => Ok(metrics::health(&service.registry)),
+        Action::Metrics => Ok(metrics::page(service)),
+        Action::List => Ok(filters::list(service)),
+        Action::Info => filters::info(service, &address),
+        Action::Create => filters::create(service, request, address).await,
+        Action::Drop => filters::drop(service, address).await,
+        Action::Clear => filters::clear(service, &address).await,
+        Action::Invalidate => filters::invalidate(service, &address).await,
+        Action::Save => filters::save(service, &address).await,
+        Action::BeginRebuild => filters::begin_rebuild(service, request, &address).await,
+        Action::CommitRebuild => filters::commit_rebuild(service, &address).await,
+        Action::AbortRebuild => filters::abort_rebuild(service, &address).await,
+        Action::Download => transfer::download(service, request, &address),
+        Action::Restore => transfer::restore(service, request, address).await,
+        Action::Merge => transfer::merge(service, request, &address).await,
+    }
+}
+
+/// Runs slow work away from the thread that serves requests. It finishes even if the client leaves.
+fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
+) -> impl Future<Output = crate::Result<T>> {
+    actix_web::rt::task::spawn_blocking(work).map(|joined| {
+        joined.unwrap_or_else(|_| Err(crate::Error::Unavailable("internal error".into())))
+    })
+}

@@ -1,0 +1,97 @@
+//! Snapshots over the wire, streamed both ways: download, restore and merge.
+
+use std::convert::Infallible;
+use std::io::{self, Read};
+
+use actix_http::body::SizedStream;
+use actix_http::{Request, StatusCode};
+use bytes::{Buf, Bytes};
+use futures_util::stream;
+use tokio::sync::mpsc;
+
+use super::body::Body;
+use super::filters::described;
+use super::reply::{self, Outcome, Refusal};
+use super::route::Address;
+use super::target::Target;
+use super::{Service, aside, query};
+use crate::storage::snapshot::{self, Encoder, Format, Snapshot};
+
+pub fn download(service: &Service, request: &Request, address: &Address) -> Outcome {
+    let format = query::value(request.uri().query().unwrap_or_default(), "format");
+    let format =
+        format.map_or(Ok(Format::Native), |name| String::from_utf8_lossy(&name).parse())?;
+    let snapshot = Encoder::copy(Target::at(service, address)?.filter()?, format)?;
+    let length = snapshot.length();
+    let chunks = stream::unfold(snapshot, |mut snapshot| async move {
+        // Other connections get their turn between two chunks.
+        tokio::task::yield_now().await;
+        let chunk = Bytes::copy_from_slice(snapshot.next_chunk()?);
+        Some((Ok::<_, Infallible>(chunk), snapshot))
+    });
+    Ok(reply::new(StatusCode::OK, "application/octet-stream", SizedStream::new(length, chunks)))
+}
+
+pub async fn restore(
+    service: &Service,
+    request: &mut Request,
+    address: Address<'static>,
+) -> Outcome {
+    let Snapshot { filter, format, .. } = upload(service, request).await?;
+    let (registry, name) = (service.registry.clone(), address.name.clone());
+    let created = aside(move || registry.restore(&name, filter, format)).await?;
+    log::info!("{}: restored", address.name);
+    let status = if created { StatusCode::CREATED } else { StatusCode::OK };
+    described(status, &Target::at(service, &address)?)
+}
+
+pub async fn merge(service: &Service, request: &mut Request, address: &Address<'_>) -> Outcome {
+    let (target, rebuild) = (Target::at(service, address)?, address.rebuild);
+    let other = upload(service, request).await?.filter;
+    target
+        .aside(move |durable, _| match rebuild {
+            Some(id) => durable.merge_into_fresh(id, &other),
+            None => durable.merge(&other),
+        })
+        .await?;
+    described(StatusCode::OK, &target)
+}
+
+/// Reads the body straight into a new array, which is used only once its checksum is right.
+async fn upload(service: &Service, request: &mut Request) -> Result<Snapshot, Refusal> {
+    let mut body = Body::of(service, request);
+    let length = body.declared.ok_or_else(|| {
+        Refusal::new(
+            StatusCode::LENGTH_REQUIRED,
+            "bad_request",
+            "a snapshot needs a Content-Length",
+        )
+    })?;
+    let _place = service.large_bodies.acquire().await;
+    let (sender, receiver) = mpsc::channel(4);
+    let (input, budget) =
+        (Chunks { receiver, chunk: Bytes::new() }, service.registry.setting.budget.clone());
+    let read = aside(move || snapshot::read(input, length, &budget));
+    // The reader hangs up as soon as it finds fault with the header.
+    while let Some(chunk) = body.next().await?
+        && sender.send(chunk).await.is_ok()
+    {}
+    drop(sender);
+    Ok(read.await?)
+}
+
+struct Chunks {
+    receiver: mpsc::Receiver<Bytes>,
+    chunk: Bytes,
+}
+
+impl Read for Chunks {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while self.chunk.is_empty()
+            && let Some(chunk) = self.receiver.blocking_recv()
+        {
+            self.chunk = chunk;
+        }
+        (&mut self.chunk).reader().read(buffer)
+    }
+}

@@ -1,0 +1,32 @@
+//! bloomd.
+
+mod config;
+mod descriptors;
+mod entry;
+mod http;
+mod listeners;
+mod registry;
+mod run;
+mod upkeep;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use log::LevelFilter;
+
+pub fn main() -> ExitCode {
+    let config = config::Config::parse();
+    // The levels are fixed, because actix traces requests, and so keys, at the lower ones.
+    env_logger::Builder::new()
+        .filter_module("bloomfilter", LevelFilter::Info)
+        .filter_module("actix_server", LevelFilter::Warn)
+        .format_target(false)
+        .init();
+    match run::run(&config) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            log::error!("{error}");
+            ExitCode::FAILURE
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The daemon's filters, by name.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, TryLockError};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, Guard};
+use parking_lot::{Condvar, Mutex};
+
+use super::descriptors::Descriptors;
+use super::entry::Entry;
+use crate::error::{At, ensure};
+use crate::filter::{Filter, Options};
+use crate::protocol::check_name;
+use crate::storage::Place;
+use crate::storage::durable::{self, Durable, Setting};
+use crate::storage::snapshot::Format;
+use crate::{Error, Result};
+
+pub const DEFAULT: &str = "default";
+const EXTENSION: &str = ".bloom";
+
+pub enum Home {
+    File(PathBuf),
+    Directory { path: PathBuf, _lock: File },
+}
+
+pub type Entries = BTreeMap<String, Arc<Entry>>;
+
+pub struct Registry {
+    home: Home,
+    pub setting: Arc<Setting>,
+    max_filters: usize,
+    descriptors: Descriptors,
+    entries: ArcSwap<Entries>,
+    /// The names that are being opened, created, restored or dropped.
+    claimed: Mutex<BTreeSet<String>>,
+    released: Condvar,
+}
+
+impl Home {
+    pub fn directory(path: &Path) -> Result<Self> {
+        fs::create_dir_all(path).at(path)?;
+        let lock = File::open(path).at(path)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self::Directory { path: path.into(), _lock: lock }),
+            Err(TryLockError::Error(error)) => Err(error).at(path),
+            Err(TryLockError::WouldBlock) => {
+                Err(Error::Busy(format!("{} is held by a running bloomd", path.display())))
+            }
+        }
+    }
+
+    /// Every filter that has a file here, even if only a journal.
+    fn names(&self) -> Result<BTreeSet<String>> {
+        let Self::Directory { path, .. } = self else { return Ok([DEFAULT.into()].into()) };
+        let mut names = BTreeSet::new();
+        for file in fs::read_dir(path).at(path)? {
+            let file = file.at(path)?.file_name();
+            let name =
+                file.to_str().and_then(|file| file.rsplit_once(EXTENSION)).map(|pair| pair.0);
+            names.extend(name.filter(|name| check_name(name.as_bytes()).is_ok()).map(String::from));
+        }
+        Ok(names)
+    }
+
+    fn place(&self, name: &str) -> Result<Place> {
+        check_name(name.as_bytes())?;
+        match self {
+            Self::Directory { path, .. } => Place::new(&path.join(format!("{name}{EXTENSION}"))),
+            Self::File(path) if name == DEFAULT => Place::new(path),
+            Self::File(_) => Err(Error::Unsupported(
+                "this bloomd serves one file, as \"default\"; start it with --dir for more".into(),
+            )),
+        }
+    }
+}
+
+impl Registry {
+    pub fn new(home: Home, setting: Setting, max_filters: usize, descriptors: Descriptors) -> Self {
+        let (entries, claimed, released) = Default::default();
+        Self { home, setting: setting.into(), max_filters, descriptors, entries, claimed, released }
+    }
+
+    #[inline]
+    pub fn entries(&self) -> Guard<Arc<Entries>> {
+        self.entries.load()
+    }
+
+    pub fn all(&self) -> Vec<Arc<Entry>> {
+        self.entries().values().cloned().collect()
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Entry>> {
+        find(&self.entries(), name).cloned()
+    }
+
+    pub fn most_connections(&self) -> usize {
+        let filters = match self.home {
+            Home::File(_) => 1,
+            Home::Directory { .. } => self.max_filters.max(self.entries().len()),
+        };
+        self.descriptors.most_connections(filters.min(self.descriptors.most_filters()))
+    }
+
+    /// Opens every filter that has files and is not being served. One that fails gets an entry
+    /// that says why.
+    pub fn open_all(&self) -> Result<()> {
+        for name in self.home.names()? {
+            let _claim = self.claim(&name);
+            self.open(&name);
+        }
+        Ok(())
+    }
+
+    /// Returns the filter, and whether it had to be created.
+    pub fn open_or_create(
+        &self,
+        name: &str,
+        options: &Options,
+        format: Format,
+    ) -> Result<(Arc<Entry>, bool)> {
+        let _claim = self.claim(name);
+        self.home.place(name)?;
+        if let Some(entry) = self.open(name) {
+            return Ok((entry, false));
+        }
+        let filter = Filter::new(options.plan()?, &self.setting.budget)?;
+        Ok((self.create(name, filter, format)?, true))
+    }
+
+    /// Puts `filter` in the place of the named one, be that served, damaged or missing. Returns
+    /// whether it was missing.
+    pub fn restore(&self, name: &str, filter: Filter, format: Format) -> Result<bool> {
+        let _claim = self.claim(name);
+        let place = self.home.place(name)?;
+        let entry = self.open(name);
+        match entry.as_ref().map(|entry| &entry.opened) {
+            Some(Ok(durable)) => return durable.restore(filter).map(|()| false),
+            Some(Err(_)) => durable::erase(&place, &self.setting)?,
+            None => {}
+        }
+        self.create(name, filter, format).map(|_| entry.is_none())
+    }
+
+    pub fn drop_filter(&self, name: &str) -> Result<()> {
+        let _claim = self.claim(name);
+        match &self.get(name)?.opened {
+            Ok(durable) => durable.destroy().inspect_err(|error| {
+                let cause = Error::Unavailable(format!("dropping it failed: {error}"));
+                self.set(name, Some(Entry::new(name, Err(cause))));
+            })?,
+            Err(_) => durable::erase(&self.home.place(name)?, &self.setting)?,
+        }
+        self.set(name, None);
+        log::info!("{name}: dropped");
+        Ok(())
+    }
+
+    /// The caller has claimed the name.
+    fn open(&self, name: &str) -> Option<Arc<Entry>> {
+        if let Some(served) = self.entries().get(name).filter(|entry| entry.opened.is_ok()) {
+            return Some(served.clone());
+        }
+        let opened = self.home.place(name).and_then(|place| {
+            if place.path().exists() {
+                self.check_descriptors(name)?;
+            }
+            Durable::open(&place, &self.setting)
+        });
+        let entry = opened.transpose().map(|opened| Entry::new(name, opened));
+        if let Some(Ok(durable)) = entry.as_ref().map(|entry| &entry.opened) {
+            announce("opened", name, durable);
+        }
+        self.set(name, entry)
+    }
+
+    fn create(&self, name: &str, filter: Filter, format: Format) -> Result<Arc<Entry>> {
+        let limit = self.max_filters;
+        ensure!(
+            self.others(name, |_| true) < limit,
+            Limit,
+            "the --max-filters limit of {limit} is reached"
+        );
+        self.check_descriptors(name)?;
+        let durable = Durable::create(&self.home.place(name)?, &self.setting, filter, format)?;
+        announce("created", name, &durable);
+        Ok(self.set(name, Some(Entry::new(name, Ok(durable)))).expect("it was just given"))
+    }
+
+    fn check_descriptors(&self, name: &str) -> Result<()> {
+        let (most, limit) = (self.descriptors.most_filters(), self.descriptors.limit);
+        ensure!(
+            self.others(name, |entry| entry.opened.is_ok()) < most,
+            Limit,
+            "the limit of {limit} open files (ulimit -n) leaves room for only {most} filters"
+        );
+        Ok(())
+    }
+
+    /// Counts the other filters, with those that are on their way.
+    fn others(&self, name: &str, counts: impl Fn(&Entry) -> bool) -> usize {
+        let (claimed, entries) = (self.claimed.lock(), self.entries());
+        let present = entries.values().filter(|entry| counts(entry)).map(|entry| &entry.name);
+        let names: BTreeSet<_> = present.chain(&*claimed).filter(|other| *other != name).collect();
+        names.len()
+    }
+
+    fn set(&self, name: &str, entry: Option<Entry>) -> Option<Arc<Entry>> {
+        let entry = entry.map(Arc::new);
+        self.entries.rcu(|entries| {
+            let mut entries = Entries::clone(entries);
+            entries.remove(name);
+            entries.extend(entry.clone().map(|entry| (name.into(), entry)));
+            entries
+        });
+        entry
+    }
+
+    fn claim<'a>(&'a self, name: &'a str) -> Claim<'a> {
+        let mut claimed = self.claimed.lock();
+        self.released.wait_while(&mut claimed, |claimed| !claimed.insert(name.into()));
+        Claim { registry: self, name }
+    }
+}
+
+struct Claim<'a> {
+    registry: &'a Registry,
+    name: &'a str,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        self.registry.claimed.lock().remove(self.name);
+        self.registry.released.notify_all();
+    }
+}
+
+#[inline]
+pub fn find<'a>(entries: &'a Entries, name: &str) -> Result<&'a Arc<Entry>> {
+    entries.get(name).ok_or_else(|| Error::NotFound(format!("there is no filter named {name}")))
+}
+
+fn announce(verb: &str, name: &str, durable: &Durable) {
+    let (path, filter) = (durable.place().path().display(), durable.filter());
+    let replayed = if durable.status().changed { ", with its journal replayed" } else { "" };
+    log::info!("{name}: {verb} {path}{replayed} ({})", filter.plan().shape);
+}

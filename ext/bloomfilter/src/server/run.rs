@@ -1,0 +1,159 @@
+//! From start-up to exit.
+
+use std::net::TcpListener;
+use std::os::unix::net::UnixListener;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+use std::time::Duration;
+
+use actix_web::dev::{Server, fn_service};
+use actix_web::{HttpServer, rt};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXFSZ};
+use signal_hook::iterator::Signals;
+
+use super::config::Config;
+use super::descriptors::Descriptors;
+use super::http::{self, Access, Service};
+use super::listeners;
+use super::registry::{DEFAULT, Home, Registry};
+use super::upkeep::Upkeep;
+use crate::error::ensure;
+use crate::filter::Budget;
+use crate::storage::disk::RealDisk;
+use crate::storage::durable::Setting;
+use crate::{Error, Result};
+
+/// Seconds that requests in flight get to finish at exit.
+const DRAIN_SECONDS: u64 = 20;
+
+pub fn run(config: &Config) -> Result<()> {
+    // Caught first, so that one which arrives while a large file loads waits its turn. With XFSZ
+    // caught, a file size limit fails the write instead of killing us.
+    let mut signals = Signals::new([SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP, SIGXFSZ])?;
+    let token = config.token()?;
+    let tcp = listeners::tcp(config)?;
+    let (unix, socket_file) = config.socket.as_deref().map(listeners::unix).transpose()?.unzip();
+    let registry = Arc::new(open_filters(config)?);
+    let interval = Some(Duration::from_secs(config.snapshot_interval)).filter(|t| !t.is_zero());
+    let upkeep = Upkeep::start(&registry, interval)?;
+
+    let system = rt::System::new();
+    let served = serve(config, &registry, token, tcp, unix).and_then(|server| {
+        let (handle, signals_handle) = (server.handle(), signals.handle());
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                for signal in &mut signals {
+                    match signal {
+                        SIGUSR1 => upkeep.snapshot_all(),
+                        SIGTERM | SIGINT => {
+                            log::info!("stopping");
+                            registry.setting.hurry.store(true, Relaxed);
+                            // The call gives the order; its future only waits for the end.
+                            drop(handle.stop(true));
+                        }
+                        _ => {}
+                    }
+                }
+            });
+            let served = system.block_on(server);
+            signals_handle.close();
+            Ok(served?)
+        })
+    });
+    drop(socket_file);
+    upkeep.stop();
+    served.and(close_filters(&registry))
+}
+
+fn open_filters(config: &Config) -> Result<Registry> {
+    let home = match (&config.dir, &config.file) {
+        (Some(directory), _) => Home::directory(directory)?,
+        (None, file) => Home::File(file.clone().unwrap_or_default()),
+    };
+    let setting = Setting {
+        disk: Arc::new(RealDisk),
+        fsync: config.fsync,
+        budget: Budget::new(config.max_memory()),
+        hurry: true.into(),
+    };
+    let descriptors = Descriptors::claim(config.workers())?;
+    let registry = Registry::new(home, setting, config.max_filters.get().into(), descriptors);
+    if config.file.is_some() || config.has_sizing() {
+        let (options, format) = config.new_filter();
+        let (entry, created) = registry.open_or_create(DEFAULT, &options, format)?;
+        if let (Err(cause), Some(_)) = (&entry.opened, &config.file) {
+            return Err(Error::Unavailable(cause.to_string()));
+        }
+        if !created && config.has_sizing() {
+            log::info!(
+                "{DEFAULT}: the existing file overrides -m, -k, --capacity and --error-rate"
+            );
+        }
+    }
+    registry.open_all()?;
+    registry.setting.hurry.store(false, Relaxed);
+    Ok(registry)
+}
+
+fn serve(
+    config: &Config,
+    registry: &Arc<Registry>,
+    token: Option<String>,
+    tcp: Option<TcpListener>,
+    unix: Option<UnixListener>,
+) -> Result<Server> {
+    let address = tcp.as_ref().map(TcpListener::local_addr).transpose()?;
+    let exposed = address.is_some_and(|address| !address.ip().to_canonical().is_loopback());
+    if exposed && token.is_none() {
+        log::warn!(
+            "other machines can connect and there is no token: over TCP, only add, check and status work"
+        );
+    }
+    let request_timeout = Duration::from_secs(config.request_timeout.get().into());
+    let service = Service::new(registry.clone(), Access::new(token, exposed), request_timeout);
+    let workers = config.workers();
+    let connections = (registry.most_connections() / workers).clamp(1, 25_000);
+    if connections * workers < 1000 {
+        log::warn!(
+            "the limit on open files (ulimit -n) leaves room for only {} connections; more will wait",
+            connections * workers
+        );
+    }
+
+    // A bare service, since an `App` with its router costs a tenth of a request's time.
+    let mut server = HttpServer::new(move || {
+        let service = service.clone();
+        fn_service(move |request| http::respond(&service, request))
+    })
+    .workers(workers)
+    .max_connections(connections)
+    .tcp_nodelay(true)
+    .client_request_timeout(request_timeout)
+    .keep_alive(Duration::from_secs(config.idle_timeout.get().into()))
+    .shutdown_timeout(DRAIN_SECONDS)
+    // Its own handling of INT drops the requests in flight.
+    .disable_signals();
+    if let Some((listener, path)) = unix.zip(config.socket.as_ref()) {
+        server = server.listen_uds(listener)?;
+        log::info!("listening on unix://{}", std::path::absolute(path)?.display());
+    }
+    if let Some((listener, address)) = tcp.zip(address) {
+        server = server.listen(listener)?;
+        log::info!("listening on http://{address}");
+    }
+    Ok(server.run())
+}
+
+fn close_filters(registry: &Registry) -> Result<()> {
+    let mut failures = 0;
+    for entry in registry.all() {
+        if let Ok(Err(error)) = entry.opened.as_ref().map(|durable| durable.close()) {
+            log::error!("{}: the last snapshot failed: {error}", entry.name);
+            failures += 1;
+        }
+    }
+    ensure!(failures == 0, Unavailable, "{failures} filter(s) not saved; keep their journals");
+    log::info!("stopped");
+    Ok(())
+}

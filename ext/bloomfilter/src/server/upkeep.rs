@@ -1,0 +1,149 @@
+//! The work that no request asks for: syncs, snapshots, repairs and warnings.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use super::entry::Entry;
+use super::registry::Registry;
+use crate::Result;
+use crate::storage::durable::Durable;
+
+const TICK: Duration = Duration::from_secs(1);
+const RETRY_SNAPSHOT_AFTER: Duration = Duration::from_secs(10);
+/// A journal gets a snapshot once it is larger than this and than its filter, so snapshots never
+/// write more than the journal does.
+const LARGE_JOURNAL: u64 = 16 << 20;
+
+/// Syncs have a thread of their own, since a snapshot can take many seconds.
+pub struct Upkeep {
+    snapshots: Sender<()>,
+    syncs: Sender<()>,
+    threads: [JoinHandle<()>; 2],
+}
+
+impl Upkeep {
+    pub fn start(registry: &Arc<Registry>, interval: Option<Duration>) -> Result<Self> {
+        let (snapshots, snapshot_calls) = mpsc::channel();
+        let (syncs, sync_calls) = mpsc::channel();
+        let (for_snapshots, for_syncs) = (registry.clone(), registry.clone());
+        let spawn = |name: &str| thread::Builder::new().name(name.into());
+        let threads = [
+            spawn("snapshots")
+                .spawn(move || keep_snapshots(&for_snapshots, interval, &snapshot_calls))?,
+            spawn("syncs").spawn(move || keep_syncing(&for_syncs, &sync_calls))?,
+        ];
+        Ok(Self { snapshots, syncs, threads })
+    }
+
+    pub fn snapshot_all(&self) {
+        let _ = self.snapshots.send(());
+    }
+
+    /// Waits for a snapshot that is under way.
+    pub fn stop(self) {
+        drop((self.snapshots, self.syncs));
+        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Waits for the next tick. Returns whether it was called for, or `None` when it is time to stop.
+fn tick(calls: &Receiver<()>, last: &mut Instant) -> Option<bool> {
+    let called = match calls.recv_timeout(TICK.saturating_sub(last.elapsed())) {
+        Ok(()) => {
+            calls.try_iter().for_each(drop);
+            true
+        }
+        Err(RecvTimeoutError::Timeout) => false,
+        Err(RecvTimeoutError::Disconnected) => return None,
+    };
+    *last = Instant::now();
+    Some(called)
+}
+
+fn keep_syncing(registry: &Registry, calls: &Receiver<()>) {
+    let (mut last, mut reported) = (Instant::now(), BTreeMap::new());
+    while tick(calls, &mut last).is_some() {
+        let entries = registry.all();
+        for entry in &entries {
+            if let Ok(durable) = &entry.opened {
+                // A failure shows in the status, which `report` reads.
+                let _ = durable.sync();
+                if durable.expire_rebuild() {
+                    log::warn!("{}: gave up a rebuild whose lease ran out", entry.name);
+                }
+            }
+        }
+        let report =
+            |entry: &Arc<Entry>| (entry.name.clone(), report(entry, reported.get(&entry.name)));
+        reported = entries.iter().map(report).collect();
+    }
+}
+
+#[derive(Default)]
+struct Reported {
+    trouble: Option<String>,
+    overfull: bool,
+}
+
+/// Logs what has changed since the last look.
+fn report(entry: &Entry, before: Option<&Reported>) -> Reported {
+    let (name, trouble) = (&entry.name, entry.trouble());
+    match (&trouble, before.and_then(|before| before.trouble.as_ref())) {
+        (Some(now), before) if before != Some(now) => log::error!("{name}: {now}"),
+        (None, Some(_)) => log::info!("{name}: healthy again"),
+        _ => {}
+    }
+    let info = entry.opened.as_ref().ok().map(|durable| durable.filter().info());
+    let overfull = info.filter(|info| info.is_overfull());
+    if let Some(info) = overfull.as_ref().filter(|_| !before.is_some_and(|before| before.overfull))
+    {
+        log::warn!(
+            "{name}: past its capacity of {} keys, with an error rate of {:.2e} that will keep \
+             rising; rebuild it larger",
+            info.capacity,
+            info.current_error_rate
+        );
+    }
+    Reported { trouble, overfull: overfull.is_some() }
+}
+
+fn keep_snapshots(registry: &Registry, interval: Option<Duration>, calls: &Receiver<()>) {
+    let (mut last, mut timer, mut retried) = (Instant::now(), Instant::now(), Instant::now());
+    let is_due = |since: &mut Instant, now: Instant, period: Duration| {
+        (now - *since >= period).then(|| *since = now).is_some()
+    };
+    while let Some(called) = tick(calls, &mut last) {
+        let timer_due = interval.is_some_and(|interval| is_due(&mut timer, last, interval));
+        let retry_due = is_due(&mut retried, last, RETRY_SNAPSHOT_AFTER);
+        if called && let Err(error) = registry.open_all() {
+            log::error!("{error}");
+        }
+        for entry in registry.all() {
+            let Ok(durable) = &entry.opened else { continue };
+            let status = durable.status();
+            if status.fault.is_some() {
+                let _ = durable.repair();
+            }
+            let wanted = match status.snapshot_fault {
+                Some(_) => retry_due,
+                None => status.journal_bytes > LARGE_JOURNAL.max(durable.filter().bytes()),
+            };
+            if called || wanted || (timer_due && status.changed) {
+                let _ = save(&entry.name, durable);
+            }
+        }
+    }
+}
+
+pub fn save(name: &str, durable: &Durable) -> Result<()> {
+    let started = Instant::now();
+    durable
+        .save()
+        .inspect(|()| {
+            log::info!("{name}: snapshot saved in {:.3} s", started.elapsed().as_secs_f64())
+        })
+        .inspect_err(|error| log::error!("{name}: snapshot failed: {error}"))
+}

@@ -1,0 +1,147 @@
+//! Opening, creating, closing and dropping.
+
+use std::fs::File;
+use std::io;
+use std::sync::Arc;
+
+use super::files::{Files, SAVING, Temporary, remove, remove_journals};
+use super::writer::Writer;
+use super::{Durable, Setting};
+use crate::Result;
+use crate::error::{At, ensure};
+use crate::filter::Filter;
+use crate::storage::journal::{self, Recovered};
+use crate::storage::place::{Place, open_locked};
+use crate::storage::snapshot::{Custody, Encoder, Format, Stamp};
+
+/// While a file with this suffix exists, the filter counts as dropped, whatever else is left of it.
+pub const DROPPED: &str = ".dropped";
+
+impl Durable {
+    /// `None` if there is no such filter. If it is damaged, no file is changed.
+    pub fn open(place: &Place, setting: &Arc<Setting>) -> Result<Option<Self>> {
+        let path = place.path();
+        if place.beside(DROPPED).try_exists().at(path)? {
+            erase(place, setting)?;
+        }
+        let Some(held) = hold(place)? else {
+            ensure!(
+                place.journals()?.is_empty(),
+                Corrupt,
+                "{} is missing, but its journal is there; put the snapshot back, or delete the \
+                 journal to start afresh",
+                path.display()
+            );
+            return Ok(None);
+        };
+        let journals = journal::open_all(place)?;
+        let (disk, budget) = (&*setting.disk, setting.budget.overdraft());
+        let Recovered { filter, format, stamp, replayed } =
+            journal::recover(place, &held, &journals, disk, &budget)?;
+
+        // What we have read may still be only in the cache, and new adds are about to rely on it.
+        for file in journals.iter().map(|(_, file)| file).chain([&held]) {
+            disk.sync_file(file).at(path)?;
+        }
+        disk.sync_directory(place.directory()).at(path)?;
+        let next_sequence = stamp.sequence.saturating_add(replayed);
+        remove_journals(place, next_sequence..)?;
+        remove_journals(place, ..stamp.sequence)?;
+        // A crash in the middle of a snapshot leaves one. The next snapshot would replace it.
+        let _ = remove(&place.beside(SAVING));
+        let files = Files { held, format, stamp, next_sequence };
+        Self::start(place, setting, Arc::new(filter), files).map(Some)
+    }
+
+    /// Saves `filter` in a place where [`Self::open`] found nothing.
+    pub fn create(
+        place: &Place,
+        setting: &Arc<Setting>,
+        filter: Filter,
+        format: Format,
+    ) -> Result<Self> {
+        let path = place.path();
+        let temporary = Temporary::claim(place)?;
+        ensure!(!path.try_exists().at(path)?, Busy, "{} has just been created", path.display());
+        let stamp = Stamp { lineage: getrandom::u64().map_err(io::Error::from)? | 1, sequence: 0 };
+        let filter = Arc::new(filter);
+        let snapshot = Encoder::new(filter.clone(), format, Custody { stamp, completeness: None })?;
+        let held = temporary.publish(snapshot, setting)?;
+        setting.disk.sync_directory(place.directory()).at(path)?;
+        Self::start(place, setting, filter, Files { held, format, stamp, next_sequence: 0 })
+    }
+
+    fn start(
+        place: &Place,
+        setting: &Arc<Setting>,
+        filter: Arc<Filter>,
+        files: Files,
+    ) -> Result<Self> {
+        let saved_at = files.held.metadata().and_then(|file| file.modified()).at(place.path())?;
+        let replayed = files.next_sequence > files.stamp.sequence;
+        let durable = Self {
+            place: place.clone(),
+            setting: setting.clone(),
+            current: filter.into(),
+            files: files.into(),
+            syncing: ().into(),
+            writer: Writer::new(saved_at, replayed).into(),
+            synced: 0.into(),
+        };
+        // Checks can be served without a journal. `status` reports the fault, and `repair` mends it.
+        let _ = durable.start_journal(&mut durable.files.lock());
+        Ok(durable)
+    }
+
+    /// Takes no more adds, saves, and removes the journal. On an error the journal stays.
+    pub fn close(&self) -> Result<()> {
+        let mut files = self.files.lock();
+        let changed = {
+            let mut writer = self.writer.lock();
+            writer.check_open()?;
+            (writer.closed, writer.successor) = (true, None);
+            writer.changed
+        };
+        if changed || !self.place.leads_to(&files.held)? {
+            self.save_with(&mut files).inspect_err(|_| drop(self.sync()))?;
+        }
+        remove_journals(&self.place, ..)?;
+        self.setting.disk.sync_directory(self.place.directory()).at(self.place.directory())
+    }
+
+    /// Deletes the filter's files. If that fails halfway, [`Self::open`] finishes it.
+    pub fn destroy(&self) -> Result<()> {
+        let _files = self.files.lock();
+        {
+            let mut writer = self.writer.lock();
+            writer.check_open()?;
+            (writer.closed, writer.successor) = (true, None);
+            self.filter().set_completeness(None);
+        }
+        erase_held(&self.place, &self.setting)
+    }
+}
+
+fn hold(place: &Place) -> Result<Option<File>> {
+    open_locked(place.path(), |path| File::open(path), File::try_lock)
+}
+
+/// Deletes the files of a filter that is not open.
+pub fn erase(place: &Place, setting: &Setting) -> Result<()> {
+    let _held = hold(place)?;
+    erase_held(place, setting)
+}
+
+/// A snapshot without its journal would lack keys, so the two must vanish as one.
+fn erase_held(place: &Place, setting: &Setting) -> Result<()> {
+    let tombstone = place.beside(DROPPED);
+    let sync = || setting.disk.sync_directory(place.directory()).at(place.directory());
+    File::create(&tombstone).at(&tombstone)?;
+    sync()?;
+    remove_journals(place, ..)?;
+    remove(&place.beside(SAVING))?;
+    remove(place.path())?;
+    sync()?;
+    remove(&tombstone)?;
+    sync()
+}

@@ -1,0 +1,73 @@
+//! Saving and loading a file, for anyone but the bloomd that serves it.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use super::disk::{Disk, RealDisk};
+use super::journal::{self, Recovered};
+use super::place::{Place, open_locked};
+use super::snapshot::{self, Encoder};
+use crate::Result;
+use crate::error::{At, ensure};
+use crate::filter::Budget;
+
+/// Replaces the file atomically. On an error the old one is left as it was.
+pub fn save(snapshot: Encoder, path: &Path) -> Result<()> {
+    let place = Place::new(path)?;
+    check_free(&place)?;
+    let mut temporary = tempfile::Builder::new()
+        .prefix(".bloomfilter-")
+        .make_in(place.directory(), |path| File::create_new(path))
+        .at(path)?;
+    snapshot.write_to(temporary.as_file_mut()).at(path)?;
+    put_in_place(temporary.as_file(), temporary.path(), &place)
+}
+
+/// As [`save`], for a snapshot that was downloaded to `temporary`, in the same directory.
+pub fn adopt(temporary: &Path, path: &Path) -> Result<()> {
+    let file = File::open(temporary).at(temporary)?;
+    snapshot::verify_checksum(&file, file.metadata().at(temporary)?.len())?;
+    put_in_place(&file, temporary, &Place::new(path)?)
+}
+
+fn put_in_place(file: &File, temporary: &Path, place: &Place) -> Result<()> {
+    let path = place.path();
+    RealDisk.sync_file(file).at(path)?;
+    // Checked last, since a bloomd may have started while we wrote.
+    if let Some(permissions) = check_free(place)? {
+        file.set_permissions(permissions).at(path)?;
+    }
+    fs::rename(temporary, path).at(path)?;
+    RealDisk.sync_directory(place.directory()).at(path)
+}
+
+/// Refuses a file that bloomd holds or has left a journal beside. Returns the file's permissions.
+fn check_free(place: &Place) -> Result<Option<Permissions>> {
+    let path = place.path();
+    let file = open_locked(path, |path| File::open(path), File::try_lock_shared)?;
+    // Closing would not be enough, had another thread forked meanwhile.
+    file.as_ref().map(File::unlock).transpose().at(path)?;
+    ensure!(
+        place.journals()?.is_empty(),
+        Busy,
+        "{} has a journal beside it, left by a bloomd that did not exit cleanly; start and stop \
+         bloomd on it once, or save under another name",
+        path.display()
+    );
+    let metadata = file.as_ref().map(File::metadata).transpose().at(path)?;
+    Ok(metadata.map(|metadata| Permissions::from_mode(metadata.permissions().mode() & 0o777)))
+}
+
+/// Loads a snapshot with its journals replayed. bloomd may be serving it.
+pub fn load(path: &Path) -> Result<Recovered> {
+    let place = Place::new(path)?;
+    loop {
+        let snapshot = File::open(place.path()).at(path)?;
+        let journals = journal::open_all(&place)?;
+        // A journal is deleted only after its snapshot was replaced, so we have them all.
+        if place.leads_to(&snapshot)? {
+            return journal::recover(&place, &snapshot, &journals, &RealDisk, &Budget::unlimited());
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Puts a snapshot and the journals beside it together again.
+
+use std::fs::File;
+use std::io::BufReader;
+
+use super::format::{Reader, Record};
+use crate::Result;
+use crate::error::{At, ensure};
+use crate::filter::{Budget, Filter};
+use crate::storage::disk::Disk;
+use crate::storage::place::{Place, unless_missing};
+use crate::storage::snapshot::{self, Format, Snapshot, Stamp};
+
+pub struct Recovered {
+    pub filter: Filter,
+    pub format: Format,
+    pub stamp: Stamp,
+    /// How many journals were replayed. They are numbered from the stamp's sequence up.
+    pub replayed: u64,
+}
+
+/// Opens the journals beside a snapshot, oldest first, each with its sequence number.
+pub fn open_all(place: &Place) -> Result<Vec<(u64, File)>> {
+    let mut journals = Vec::new();
+    for sequence in place.journals()? {
+        let path = place.journal(sequence);
+        journals.extend(unless_missing(File::open(&path)).at(&path)?.map(|file| (sequence, file)));
+    }
+    Ok(journals)
+}
+
+/// Changes no file.
+pub fn recover(
+    place: &Place,
+    snapshot: &File,
+    journals: &[(u64, File)],
+    disk: &dyn Disk,
+    budget: &Budget,
+) -> Result<Recovered> {
+    let length = snapshot.metadata().at(place.path())?.len();
+    let Snapshot { filter, format, custody } =
+        snapshot::read(snapshot, length, budget).at(place.path())?;
+    filter.set_completeness(custody.completeness);
+
+    let (stamp, mut replayed) = (custody.stamp, 0);
+    for &(sequence, ref file) in journals {
+        let path = place.journal(sequence);
+        let mut reader = Reader::new(BufReader::with_capacity(64 << 10, file)).at(&path)?;
+        let header = reader.header;
+        let covered = sequence < stamp.sequence;
+        ensure!(
+            header.stamp == Stamp { sequence, ..stamp }
+                && (covered || sequence - stamp.sequence == replayed),
+            Corrupt,
+            "{} does not belong to {}; put back the snapshot it follows, or delete the journal \
+             and lose the adds in it",
+            path.display(),
+            place.path().display()
+        );
+        if covered {
+            continue;
+        }
+        if header.replaces && replayed > 0 {
+            // The array that this journal belongs to never reached the disk.
+            break;
+        }
+        if !header.synced_always && (header.boot == 0 || header.boot != disk.boot()) {
+            // The machine may have gone down with acknowledged adds still in its cache.
+            filter.set_completeness(None);
+        }
+        while let Some(record) = reader.next_record().at(&path)? {
+            apply(record, &filter).at(&path)?;
+        }
+        replayed += 1;
+    }
+    Ok(Recovered { filter, format, stamp, replayed })
+}
+
+fn apply(record: Record, filter: &Filter) -> Result<()> {
+    match record {
+        Record::Add { digests } => {
+            let whole = digests.len().is_multiple_of(filter.hasher().width());
+            ensure!(whole, Corrupt, "the journal's digests are not of the snapshot's scheme");
+            filter.add_each(digests, |_| {});
+        }
+        Record::Invalidate => filter.set_completeness(None),
+    }
+    Ok(())
+}

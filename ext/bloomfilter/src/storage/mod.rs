@@ -1,0 +1,11 @@
+//! Filters on disk: snapshot formats, the journal, and the order in which they are written.
+
+pub mod disk;
+#[cfg(feature = "server")]
+pub mod durable;
+pub mod file;
+pub mod journal;
+mod place;
+pub mod snapshot;
+
+pub use place::Place;

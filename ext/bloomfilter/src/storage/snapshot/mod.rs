@@ -1,0 +1,116 @@
+//! The two snapshot formats. docs/formats.md gives their bytes.
+
+mod classic;
+mod decoder;
+mod encoder;
+mod native;
+
+use std::io::Read;
+use std::str::FromStr;
+
+use bytes::{Buf, BufMut};
+
+use crate::filter::{Budget, Filter, Fingerprint, Target};
+use crate::{Error, Result};
+use decoder::Decoder;
+pub use encoder::Encoder;
+
+/// How much of an array is copied at a time.
+const CHUNK: usize = 64 << 10;
+const CHECKSUM_BYTES: u64 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Native,
+    Classic,
+}
+
+impl FromStr for Format {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "native" => Ok(Self::Native),
+            "classic" => Ok(Self::Classic),
+            _ => Err(Error::Argument("format must be native or classic".into())),
+        }
+    }
+}
+
+/// Ties a journal to the snapshot that it follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    /// The same for all snapshots that bloomd writes over one file.
+    pub lineage: u64,
+    pub sequence: u64,
+}
+
+/// What bloomd notes in its own files. A copy has the default: no stamp, and not complete, since
+/// it misses whatever the original is given next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Custody {
+    pub stamp: Stamp,
+    pub completeness: Option<Fingerprint>,
+}
+
+pub struct Snapshot {
+    /// Not complete, whatever `custody` says.
+    pub filter: Filter,
+    pub format: Format,
+    /// A file with no stamp has its checksum for a lineage.
+    pub custody: Custody,
+}
+
+/// Reads a snapshot of `length` bytes, in either format.
+///
+/// Nothing is allocated until the header has been checked against `length`.
+pub fn read(input: impl Read, length: u64, budget: &Budget) -> Result<Snapshot> {
+    let mut decoder = Decoder::new(input, length);
+    let start = decoder.bytes()?;
+    let (mut snapshot, checksum) = match start {
+        native::MAGIC => native::read(&mut decoder, budget),
+        _ => classic::read(u64::from_le_bytes(start), &mut decoder, budget),
+    }
+    .map_err(|error| match error {
+        Error::Argument(cause) => Error::Corrupt(format!("the header is damaged: {cause}")),
+        other => other,
+    })?;
+    if snapshot.custody.stamp.lineage == 0 {
+        snapshot.custody.stamp.lineage = checksum.max(1);
+    }
+    Ok(snapshot)
+}
+
+/// Checks a snapshot that we wrote, in constant memory. Both formats end in a checksum of the rest.
+pub fn verify_checksum(input: impl Read, length: u64) -> Result<()> {
+    let mut decoder = Decoder::new(input, length);
+    decoder.skip(length.saturating_sub(CHECKSUM_BYTES))?;
+    decoder.verify("snapshot").map(drop)
+}
+
+/// The 40 bytes that both formats share.
+struct Notes {
+    asked: Option<Target>,
+    custody: Custody,
+}
+
+impl Notes {
+    const BYTES: usize = 40;
+
+    fn put(&self, out: &mut Vec<u8>) {
+        out.put_u64_le(self.asked.map_or(0, |target| target.capacity));
+        out.put_f64_le(self.asked.map_or(0.0, |target| target.error_rate));
+        out.put_u64_le(self.custody.stamp.lineage);
+        out.put_u64_le(self.custody.stamp.sequence);
+        out.put_u64_le(Fingerprint::to_word(self.custody.completeness));
+    }
+
+    fn parse(bytes: [u8; Self::BYTES]) -> Result<Self> {
+        let mut fields = &bytes[..];
+        let (capacity, error_rate) = (fields.get_u64_le(), fields.get_f64_le());
+        let asked = (capacity > 0).then(|| Target::new(capacity, error_rate)).transpose()?;
+        let stamp = Stamp { lineage: fields.get_u64_le(), sequence: fields.get_u64_le() };
+        let completeness = Fingerprint::from_word(fields.get_u64_le());
+        Ok(Self { asked, custody: Custody { stamp, completeness } })
+    }
+}

@@ -1,0 +1,9 @@
+# frozen_string_literal: true
+
+require_relative "bloomfilter/version"
+require_relative "bloomfilter/errors"
+require "bloomfilter/native"
+require_relative "bloomfilter/options"
+require_relative "bloomfilter/keys"
+require_relative "bloomfilter/in_memory"
+require_relative "bloomfilter/connect"

@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+require_relative "handle"
+require_relative "stores/memory"
+
+# Picks the store for a URL.
+class BloomFilter
+  # Where named filters are kept.
+  module Stores
+    autoload :Daemon, File.expand_path("stores/daemon", __dir__)
+  end
+
+  # Returns a handle to a named filter. Nothing is contacted until the handle's first call.
+  def self.connect(url, name: nil, **options)
+    case url.to_s
+    when "memory:" then Stores::Memory.new(name, **options)
+    when %r{\A(https?|unix)://} then Stores::Daemon.connect(url.to_s, name, **options)
+    else raise ArgumentError, "url must be memory:, or start with http://, https:// or unix://"
+    end
+  end
+end

@@ -1,0 +1,27 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  # The root of our errors. Bad arguments raise ArgumentError or TypeError, and files Errno.
+  class Error < StandardError; end
+
+  # The call did not succeed, and may later. An add may or may not have been applied.
+  class Unavailable < Error; end
+
+  # The store has no filter of that name.
+  class NotFound < Error; end
+
+  # The token is missing or wrong, or the route is closed to this client.
+  class Unauthorized < Error; end
+
+  # A key, a batch or a filter is too large. The message names the limit.
+  class LimitExceeded < Error; end
+
+  # The bytes are not a whole snapshot, or its journal is damaged.
+  class CorruptSnapshot < Error; end
+
+  # Two filters, or a filter and the options given for it, do not match.
+  class Incompatible < Error; end
+
+  # This filter or store cannot do that.
+  class Unsupported < Error; end
+end

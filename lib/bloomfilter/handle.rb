@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  # What BloomFilter.connect returns: a named filter in some store. Each store is a subclass.
+  class Handle
+    attr_reader :name
+
+    def initialize(name, **options)
+      @name = -(name || "default").to_s
+      Native.check_name(@name)
+      @options = Options.check(options)
+      Native.check_options(@options) if Options.sized?(@options)
+      @joined = @options.empty?
+    end
+
+    def <<(key) = add(key)
+
+    def include?(key) = query(key)
+
+    def empty? = info.fetch(:fill_ratio).zero?
+
+    def approx_size = info.fetch(:approx_size) || Float::INFINITY
+
+    def rebuild(**options, &block)
+      raise ArgumentError, "rebuild needs a block" unless block
+
+      rebuild_with(Options.for_rebuild(options, @options), &block)
+      self
+    end
+
+    def inspect = "#<#{self.class} #{name} at #{location}>"
+
+    def _dump(_depth) = raise(TypeError, "a connected filter cannot be marshalled; use its dump")
+
+    private
+
+    # The first contact creates a missing filter, or checks the one that is there. No later one does,
+    # since a filter that has vanished must not come back empty.
+    def join
+      return if @joined
+
+      found = find_or_create
+      @options.slice(*Options::IDENTITY).each do |option, asked|
+        next if found.fetch(option) == asked
+
+        raise Incompatible, "the #{option} of #{name} at #{location} is #{found.fetch(option)}, not #{asked}"
+      end
+      @joined = true
+    end
+
+    def find_or_create
+      stored_info
+    rescue NotFound
+      Options.sized?(@options) ? create(@options) : raise
+    end
+  end
+end

@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "connection"
+require_relative "endpoint"
+require_relative "pool"
+
+class BloomFilter
+  # The client's side of bloomd's protocol.
+  module HTTP
+    autoload :TLS, File.expand_path("tls", __dir__)
+
+    # Makes requests, repeats those that are safe to, and turns refusals into errors.
+    class Client
+      # Seconds to wait for work that grows with the filter, such as a snapshot.
+      PATIENCE = 900
+      REFUSALS = {
+        "bad_request" => ArgumentError, "corrupt_snapshot" => CorruptSnapshot, "incompatible" => Incompatible,
+        "limit_exceeded" => LimitExceeded, "not_found" => NotFound, "unauthorized" => Unauthorized,
+        "unavailable" => Unavailable, "unsupported" => Unsupported
+      }.freeze
+
+      def initialize(endpoint)
+        @endpoint = endpoint
+        @pool = Pool.new(endpoint)
+      end
+
+      # A request's head is these two, with the rest of its path in between.
+      def line_start(method, path) = "#{method} #{@endpoint.prefix}#{path}"
+
+      def line_end(length, type = nil)
+        " HTTP/1.1\r\n#{@endpoint.headers}#{"Content-Type: #{type}\r\n" if type}Content-Length: #{length}\r\n\r\n"
+      end
+
+      # Returns the body of a successful reply.
+      def call(method, path, body: nil, type: nil, **how)
+        head = line_start(method, path) + line_end(body.is_a?(File) ? body.size : body.to_s.bytesize, type)
+        exchange(head, body:, repeatable: method == "GET" && !how[:into], **how)
+      end
+
+      # Returns a JSON object that has the `expected` field.
+      def json(method, path, expected, **how)
+        object = JSON.parse(call(method, path, **how), symbolize_names: true)
+        object.is_a?(Hash) && object.key?(expected) ? object : unexpected!
+      rescue JSON::ParserError, EncodingError
+        unexpected!
+      end
+
+      def exchange(head, repeatable:, body: nil, into: nil, patient: false)
+        timeout = patient ? [PATIENCE, @endpoint.timeout].max : @endpoint.timeout
+        status, reply = @pool.with { |connection| connection.exchange(head, body, into, timeout) }
+        [200, 201].include?(status) ? reply : refused!(status, reply)
+      rescue Connection::Broken => e
+        raise Unavailable, "bloomd at #{self}: #{e.message}" if !repeatable || e.is_a?(Connection::TimedOut)
+
+        @pool.clear
+        repeatable = false
+        retry
+      end
+
+      def unexpected! = raise(Unavailable, "bloomd at #{self}: the reply is not bloomd's", cause: nil)
+
+      def to_s = @endpoint.to_s
+
+      def inspect = "#<#{self.class} #{self}>"
+
+      private
+
+      # A proxy's page is left out of the message, since it may quote the URL, and so a key.
+      def refused!(status, reply)
+        code, message = reply.force_encoding(Encoding::UTF_8).scrub.chomp.split(": ", 2)
+        raise REFUSALS[code], "bloomd at #{self}: #{message}" if REFUSALS.key?(code)
+
+        raise [401, 403].include?(status) ? Unauthorized : Unavailable, "bloomd at #{self}: HTTP status #{status}"
+      end
+    end
+  end
+end

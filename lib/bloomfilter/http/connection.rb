@@ -1,0 +1,126 @@
+# frozen_string_literal: true
+
+require "io/wait"
+
+class BloomFilter
+  module HTTP
+    # One socket, speaking as much HTTP/1.1 as bloomd and a proxy in front of it need. Net::HTTP
+    # would take longer than the round trip itself.
+    class Connection
+      # The socket failed, or the reply made no sense. Errors of a file that we copy are not this.
+      class Broken < StandardError; end
+      class TimedOut < Broken; end
+
+      CHUNK = 64 * 1024
+      # Shorter than the idle timeout of bloomd and of common proxies, so that we are the one to close.
+      MAX_IDLE = 30
+
+      def initialize(endpoint)
+        @socket = guarded { endpoint.open }
+        @io = @socket.to_io
+        @buffer = String.new(capacity: 1024)
+        @spare = String.new
+      end
+
+      # Returns the status and the body. A successful reply's body goes to `into`, if that is given.
+      def exchange(head, body, into, timeout)
+        @timeout = timeout
+        send_request(head, body)
+        status, length, chunked = read_head
+        sink = (into if status == 200) || String.new
+        chunked ? read_chunks(sink) : read_body(length, sink)
+        @used_at = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+        [status, sink]
+      end
+
+      def reusable? = @stays_open && @buffer.empty?
+
+      # A connection at rest has nothing to read, unless the server has closed it.
+      def sound? = Process.clock_gettime(Process::CLOCK_MONOTONIC) - @used_at < MAX_IDLE && !@io.wait_readable(0)
+
+      # Sends nothing, not even TLS's goodbye, since a parent process may still use the socket.
+      def close = @io.close
+
+      private
+
+      def send_request(head, body)
+        @sent = false
+        write(head)
+        case body
+        when String then (0...body.bytesize).step(16 * CHUNK) { |start| write(body.byteslice(start, 16 * CHUNK)) }
+        when File then write(@spare) while body.read(CHUNK, @spare)
+        end
+        @sent = true
+      rescue Broken => e
+        # bloomd refuses an oversized body without reading it, and its reply says why.
+        raise if body.nil? || e.is_a?(TimedOut)
+      end
+
+      def write(bytes)
+        until (written = guarded { @socket.write_nonblock(bytes, exception: false) }) == bytes.bytesize
+          written.is_a?(Symbol) ? wait(written) : bytes = bytes.byteslice(written..)
+        end
+      end
+
+      def read_head
+        head = nil
+        head = more && Native.parse_head(@buffer) until head
+        status, size, length, chunked, stays_open = head
+        @stays_open = @sent && stays_open && (chunked || !length.nil?)
+        @buffer.slice!(0, size)
+        [status, length, chunked]
+      rescue Unavailable => e
+        raise Broken, e.message
+      end
+
+      # With no length, the body ends where the connection does.
+      def read_body(length, sink)
+        left = length || Float::INFINITY
+        while left.positive?
+          break if @buffer.empty? && !(length ? more : more?)
+
+          part = @buffer.slice!(0, [left, @buffer.bytesize].min)
+          sink << part
+          left -= part.bytesize
+        end
+      end
+
+      def read_chunks(sink)
+        until (size = read_line[/\A\h{1,12}(?=;|\z)/]&.hex)&.zero?
+          read_body(size || raise(Broken, "the reply has a bad chunk"), sink)
+          raise Broken, "the reply has a bad chunk" unless read_line.empty?
+        end
+        nil until read_line.empty?
+      end
+
+      def read_line
+        until (size = @buffer.index("\r\n"))
+          @buffer.bytesize < CHUNK ? more : raise(Broken, "the reply has a bad chunk")
+        end
+        @buffer.slice!(0, size + 2).chomp
+      end
+
+      def more = more? || raise(Broken, "the connection was closed")
+
+      def more?
+        # Waiting first saves a read that would find nothing. TLS may hold bytes that no wait shows.
+        wait(:wait_readable) if @socket.equal?(@io)
+        while (read = guarded { @socket.read_nonblock(CHUNK, @spare, exception: false) }).is_a?(Symbol)
+          wait(read)
+        end
+        !read.nil? && (@buffer << read) && true
+      end
+
+      def wait(event)
+        ready = event == :wait_readable ? @io.wait_readable(@timeout) : @io.wait_writable(@timeout)
+        ready or raise TimedOut, "timed out after #{@timeout} s"
+      end
+
+      def guarded
+        yield
+      rescue SystemCallError, IOError, SocketError, *(OpenSSL::OpenSSLError if defined?(OpenSSL::OpenSSLError)) => e
+        raise Broken, e.message
+      end
+    end
+  end
+end

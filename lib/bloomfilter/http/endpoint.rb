@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+require "socket"
+require "uri"
+
+class BloomFilter
+  module HTTP
+    # Where a bloomd is, and how to open a socket to it. It never shows its token.
+    class Endpoint
+      OPTIONS = %i[token timeout ca_file].freeze
+
+      attr_reader :timeout, :prefix
+
+      def initialize(url, token: nil, timeout: 5, ca_file: nil)
+        unless timeout.is_a?(Numeric) && timeout.finite? && timeout.positive?
+          raise ArgumentError, "timeout must be a positive number of seconds"
+        end
+
+        @timeout = timeout.to_f
+        @ca_file = ca_file && File.path(ca_file)
+        url.start_with?("unix://") ? locate_socket(url) : locate_host(url)
+        @token = token || @token
+        raise ArgumentError, "token must be one word of printable ASCII" unless @token in nil | /\A[!-~]+\z/
+      end
+
+      def headers = "Host: #{@authority}\r\n#{"Authorization: Bearer #{@token}\r\n" if @token}"
+
+      def open
+        return unix if @socket_path
+
+        socket = Socket.tcp(@uri.hostname, @uri.port, connect_timeout: timeout, resolv_timeout: timeout)
+        socket.setsockopt(:TCP, :NODELAY, true)
+        @uri.scheme == "https" ? TLS.start(socket, @uri.hostname, @ca_file, timeout) : socket
+      end
+
+      def to_s = @socket_path ? "unix://#{@socket_path}" : "#{@uri.scheme}://#{@authority}#{prefix}"
+
+      def inspect = "#<#{self.class} #{self}>"
+
+      private
+
+      def locate_socket(url)
+        @socket_path = url.delete_prefix("unix://")
+        raise ArgumentError, "url must give the socket's path, as in unix:///run/bloomd.sock" if @socket_path.empty?
+
+        @address = Addrinfo.unix(@socket_path)
+        @authority = "localhost"
+        @prefix = ""
+      end
+
+      def locate_host(url)
+        @uri = URI.parse(url)
+        raise URI::InvalidURIError if @uri.host.to_s.empty? || @uri.query || @uri.fragment
+
+        @token = (@uri.password || @uri.user)&.then { |text| URI.decode_www_form_component(text.gsub("+", "%2B")) }
+        @authority = @uri.port == @uri.default_port ? @uri.host : "#{@uri.host}:#{@uri.port}"
+        @prefix = @uri.path.chomp("/")
+      rescue URI::InvalidURIError
+        # The cause would quote the URL, and so its token.
+        raise ArgumentError, "url must look like http://host:port, with no query", cause: nil
+      end
+
+      def unix = @address.connect(timeout:)
+    end
+  end
+end

@@ -1,0 +1,52 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  # Checks the names and types of a filter's keywords. The core checks their values.
+  module Options
+    BY_TARGET = %i[capacity error_rate].freeze
+    BY_SIZE = %i[bits hashes].freeze
+    SIZING = (BY_TARGET + BY_SIZE).freeze
+    # A filter that exists already must agree on these.
+    IDENTITY = %i[scheme seed].freeze
+    SCHEMES = %i[xxh3 md6].freeze
+
+    class << self
+      # Returns the options that were given, each as the core wants it.
+      def check(given)
+        unknown = given.keys - SIZING - IDENTITY
+        raise ArgumentError, "unknown keyword: #{unknown.map(&:inspect).join(", ")}" if unknown.any?
+
+        given.compact.to_h { |name, value| [name, convert(name, value)] }.freeze
+      end
+
+      def sized?(options) = SIZING.any? { |name| options.key?(name) }
+
+      # The options of a rebuild: those given, over the sizing that the handle was made with.
+      def for_rebuild(given, standing)
+        given = check(given)
+        overruled = [BY_TARGET, BY_SIZE].find { |names| given.keys.intersect?(SIZING - names) }
+        standing.slice(*SIZING).except(*overruled).merge(given)
+      end
+
+      private
+
+      def convert(name, value)
+        case name
+        when :scheme then SCHEMES.find { |scheme| scheme.name == value.to_s } || refuse(name, ":xxh3 or :md6", value)
+        when :error_rate then real?(value) ? value.to_f : refuse(name, "a number between 0 and 1", value)
+        else whole(name, value, name == :seed ? 0 : 1)
+        end
+      end
+
+      def whole(name, value, least)
+        return value.to_i if real?(value) && value.between?(least, (2**64) - 1) && value == value.to_i
+
+        refuse(name, "a whole number from #{least} to 2**64 - 1", value)
+      end
+
+      def real?(value) = value.is_a?(Numeric) && value.real? && value.finite?
+
+      def refuse(name, wanted, value) = raise(ArgumentError, "#{name} must be #{wanted}, not #{value.inspect}")
+    end
+  end
+end

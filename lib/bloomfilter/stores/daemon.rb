@@ -1,0 +1,81 @@
+# frozen_string_literal: true
+
+require "json"
+require_relative "../http/client"
+require_relative "daemon/key_calls"
+require_relative "daemon/transfers"
+
+class BloomFilter
+  module Stores
+    # A filter in bloomd.
+    class Daemon < Handle
+      include KeyCalls
+      include Transfers
+
+      INFO = %i[name kind scheme seed ttl bits hashes capacity error_rate approx_size fill_ratio
+                current_error_rate bytes].freeze
+
+      def self.connect(url, name, **options)
+        client = HTTP::Client.new(HTTP::Endpoint.new(url, **options.slice(*HTTP::Endpoint::OPTIONS)))
+        new(client, name, **options.except(*HTTP::Endpoint::OPTIONS))
+      end
+
+      def initialize(client, name, **options)
+        super(name, **options)
+        @client = client
+        # With no name, single keys take the classic routes, which the classic server has too.
+        route_to("/filters/#{self.name}", classic: name.nil?)
+      end
+
+      def info
+        join
+        stored_info
+      end
+
+      def complete?
+        join
+        describe("GET").fetch(:complete)
+      end
+
+      def clear = manage("POST", "/clear")
+
+      def invalidate = manage("POST", "/invalidate", repeatable: true)
+
+      # Has bloomd save its snapshot now, and returns once that is durable.
+      def snapshot = manage("POST", "/snapshot", repeatable: true)
+
+      def drop
+        reply = @client.call("DELETE", @path, patient: true)
+        reply == "DROPPED\n" ? self : @client.unexpected!
+      end
+
+      private
+
+      def location = @client.to_s
+
+      def stored_info = public_info(describe("GET"))
+
+      def create(options) = public_info(describe("PUT", body: JSON.generate(options), repeatable: true, patient: true))
+
+      def public_info(described)
+        described.slice(*INFO).merge(described.slice(:kind, :scheme).transform_values(&:to_sym))
+      end
+
+      def manage(method, route, **how)
+        join
+        describe(method, route, patient: true, **how)
+        self
+      end
+
+      def describe(method, route = "", **how) = @client.json(method, @path + route, :complete, **how)
+
+      def rebuild_with(options, &)
+        join
+        Rebuild.new(@client, name, @path).run(options, &)
+      end
+    end
+  end
+end
+
+require_relative "daemon/fresh"
+require_relative "daemon/rebuild"

@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Stores
+    class Daemon < Handle
+      # Adds and checks. Only the exact words of the protocol count as an answer, so that no error
+      # page is ever read as "absent". All go by POST, which caches leave alone.
+      module KeyCalls
+        BATCH = "application/x-bloom-batch"
+        PRESENCE = { "PRESENT\n" => true, "MISSING\n" => false }.freeze
+        ADDED = { "ADDED\n" => true }.freeze
+        ROUTES = %w[/add /check /checkthenadd].freeze
+
+        def add(key) = single("/add", key, ADDED) && self
+
+        def add?(key) = single("/checkthenadd", key, PRESENCE) ? nil : self
+
+        def query(key) = single("/check", key, PRESENCE)
+
+        def add_many(keys)
+          Keys.each_slice(keys) { |slice| each_batch(slice) { |body, count| batch("/add", body, count) } }
+          self
+        end
+
+        def add_many?(keys)
+          # Every key is checked before the first is marked as seen.
+          batches = []
+          each_batch(Keys.all(keys)) { |body, count| batches << [body, count] }
+          batches.flat_map { |body, count| batch("/checkthenadd", body, count) }.map!(&:!)
+        end
+
+        def query_many(keys)
+          answers = []
+          Keys.each_slice(keys) do |slice|
+            each_batch(slice) { |body, count| answers.concat(batch("/check", body, count)) }
+          end
+          answers
+        end
+
+        private
+
+        def route_to(path, classic: false)
+          @path = path
+          @before_key = ROUTES.to_h { |route| [route, @client.line_start("POST", "#{path unless classic}#{route}?e=")] }
+          @after_key = @client.line_end(0)
+        end
+
+        def single(route, key, answers)
+          request = Native.key_request(@before_key[route], key, @after_key)
+          return batch(route, *Native.pack([key], 0)).first unless request
+
+          join
+          answers.fetch(@client.exchange(request, repeatable: route != "/checkthenadd")) { @client.unexpected! }
+        end
+
+        def each_batch(keys)
+          done = 0
+          while done < keys.size
+            body, count = Native.pack(keys, done)
+            yield body, count
+            done += count
+          end
+        end
+
+        # Whether each key was present; for "/add", true for each.
+        def batch(route, body, count)
+          join
+          reply = @client.call("POST", @path + route, body:, type: BATCH, repeatable: route != "/checkthenadd")
+          @client.unexpected! unless reply.bytesize == count
+          return Array.new(count, true) if route == "/add" && reply.count("A") == count
+
+          (Native.unpack_answers(reply) unless route == "/add") || @client.unexpected!
+        end
+      end
+    end
+  end
+end

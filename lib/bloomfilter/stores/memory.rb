@@ -1,0 +1,69 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Stores
+    # One filter for each name in this process.
+    class Memory < Handle
+      FILTERS = {} # rubocop:disable Style/MutableConstant -- this is the store
+      CREATING = Mutex.new
+      private_constant :FILTERS, :CREATING
+
+      def add(key) = filter.add(key) && self
+
+      def add?(key) = filter.add?(key) && self
+
+      def query(key) = filter.query(key)
+
+      def add_many(keys)
+        Keys.each_slice(keys) { |slice| filter.add_many(slice) }
+        self
+      end
+
+      def add_many?(keys) = filter.add_many?(keys)
+
+      def query_many(keys) = filter.query_many(keys)
+
+      def merge(other) = filter.merge(other) && self
+
+      def info = filter.info.merge(name:)
+
+      def clear = filter.clear && self
+
+      def complete? = filter.complete?
+
+      def invalidate = filter.invalidate && self
+
+      def save(path, format: :native) = filter.save(path, format:) && self
+
+      def dump(format: :native) = filter.dump(format:)
+
+      def restore(path)
+        CREATING.synchronize { FILTERS[name]&.restore(path) || FILTERS.store(name, BloomFilter.load(path)) }
+        self
+      end
+
+      def drop
+        stored.invalidate
+        FILTERS.delete(name)
+        self
+      end
+
+      private
+
+      def location = "memory:"
+
+      def filter
+        join
+        stored
+      end
+
+      def stored = FILTERS.fetch(name) { raise NotFound, "there is no filter named #{name} in this process" }
+
+      def stored_info = stored.info
+
+      def create(options) = CREATING.synchronize { FILTERS[name] ||= BloomFilter.new(**options) }.info
+
+      def rebuild_with(options, &) = filter.rebuild(**options, &)
+    end
+  end
+end
