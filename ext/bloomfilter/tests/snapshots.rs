@@ -1,0 +1,102 @@
+//! Both snapshot formats: what goes in comes out, and damage never passes.
+
+mod support;
+
+use std::sync::Arc;
+
+use bloomfilter::filter::{Budget, Filter, Options, Scheme};
+use bloomfilter::storage::snapshot::{self, Format};
+use bloomfilter::{Error, Result};
+use proptest::prelude::*;
+use support::*;
+
+/// The budget turns an allocation of a claimed size into an error other than `Corrupt`.
+fn parse(bytes: &[u8]) -> Result<Filter> {
+    snapshot::read(bytes, bytes.len() as u64, &Budget::new(1 << 20)).map(|read| read.filter)
+}
+
+fn is_corrupt(bytes: &[u8]) -> bool {
+    matches!(parse(bytes), Err(Error::Corrupt(_)))
+}
+
+fn samples() -> [Vec<u8>; 3] {
+    let sample = |options, format| dump(&Arc::new(filter_of(options, numbers(0..50))), format);
+    let md6 = exact(Scheme::Md6, 1024, 3);
+    [
+        sample(sized(100, 0.01), Format::Native),
+        sample(md6, Format::Native),
+        sample(md6, Format::Classic),
+    ]
+}
+
+#[test]
+fn every_changed_bit_is_caught() {
+    for mut bytes in samples() {
+        for bit in 0..bytes.len() * 8 {
+            bytes[bit / 8] ^= 1 << (bit % 8);
+            assert!(is_corrupt(&bytes), "bit {bit}");
+            bytes[bit / 8] ^= 1 << (bit % 8);
+        }
+    }
+}
+
+#[test]
+fn every_cut_is_caught_but_one_that_leaves_a_whole_classic_file() {
+    for (bytes, whole) in samples().iter().zip([None, None, Some(17 + 128)]) {
+        for length in 0..bytes.len() {
+            assert_eq!(is_corrupt(&bytes[..length]), Some(length) != whole, "{length} bytes");
+        }
+        assert!(is_corrupt(&[bytes, &b"\n"[..]].concat()));
+    }
+}
+
+#[test]
+fn a_header_with_a_right_checksum_is_still_not_believed() {
+    let huge = (1u64 << 30).to_le_bytes();
+    let edits: [(usize, &[u8]); 6] = [
+        (80, &huge),
+        (80, &(1u64 << 51).to_le_bytes()),
+        (89, &[0]),
+        (90, &[65]),
+        (91, &[0]),
+        (88, &[9]),
+    ];
+    for (offset, edit) in edits {
+        let mut bytes = samples()[0].clone();
+        bytes[offset..offset + edit.len()].copy_from_slice(edit);
+        for end in [96, bytes.len() - 8] {
+            let checksum = xxhash_rust::xxh3::xxh3_64(&bytes[..end]);
+            bytes[end..end + 8].copy_from_slice(&checksum.to_le_bytes());
+        }
+        assert!(is_corrupt(&bytes), "offset {offset}");
+    }
+}
+
+fn any_options() -> impl Strategy<Value = Options> {
+    prop_oneof![
+        (1..50_000u64, 1e-9..0.9f64, any::<u64>()).prop_map(|(capacity, rate, seed)| Options {
+            seed: Some(seed),
+            ..sized(capacity, rate)
+        }),
+        (1..2_000_000u64, 1..=64u64).prop_map(|(bits, hashes)| exact(Scheme::Xxh3, bits, hashes)),
+        (0..21u32, 1..=24u64).prop_map(|(width, hashes)| exact(Scheme::Md6, 1 << width, hashes)),
+    ]
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(200))]
+
+    #[test]
+    fn a_filter_comes_back_whole(options in any_options(), keys: Vec<Vec<u8>>, classic: bool) {
+        let filter = Arc::new(filter_of(options, &keys));
+        let classic = classic && options.scheme == Some(Scheme::Md6);
+        let back = parse(&dump(&filter, if classic { Format::Classic } else { Format::Native })).unwrap();
+        prop_assert!(back.same_bits(&filter) && keys.iter().all(|key| back.may_contain(key)));
+        prop_assert_eq!((back.plan(), back.approx_size()), (filter.plan(), filter.approx_size()));
+    }
+
+    #[test]
+    fn noise_after_a_good_start_is_corrupt(sample in 0..2usize, keep in 0..104usize, noise: Vec<u8>) {
+        prop_assert!(is_corrupt(&[&samples()[sample][..keep], &noise].concat()));
+    }
+}
