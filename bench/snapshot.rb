@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+# The default 1 GiB filter under load, while it saves one snapshot after another on the same core.
+Bench.suite("snapshot") do
+  daemon = bloomd(large_classic_file)
+  durations = []
+  while_saving = lambda do
+    load = Thread.new { wrk(daemon.port, "/check").last }
+    durations << seconds { daemon.connect.snapshot } while load.alive?
+    load.value
+  end
+
+  p99 = interleave({ quiet: -> { wrk(daemon.port, "/check").last }, saving: while_saving })
+  compare "p99 of `/check` during a snapshot", "its quiet value", p99[:saving], p99[:quiet], "µs", ..3
+  compare "a paced snapshot under load", "an unloaded one", durations.sort[durations.size / 2],
+          seconds { daemon.connect.snapshot }, "s"
+  peak = File.read("/proc/#{daemon.pid}/status")[/VmHWM:\s+(\d+)/, 1].to_i / 1024.0
+  compare "peak memory, snapshots included", "1 GiB + 64 MiB", peak, 1024 + 64, "MiB", ..1
+end

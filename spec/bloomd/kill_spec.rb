@@ -1,0 +1,64 @@
+# frozen_string_literal: true
+
+RSpec.describe "bloomd under kill -9", :slow do
+  let(:random) { Random.new(20_260_101) }
+  let(:acknowledged) { [] }
+  # Held by a restore, which by its nature drops what is added after its file was made.
+  let(:gates) { Array.new(3) { Mutex.new } }
+
+  # Calls the block until the daemon is gone.
+  def until_killed(&)
+    Thread.new do
+      loop(&)
+    rescue BloomFilter::Unavailable
+      nil
+    end
+  end
+
+  def writers(filter, round)
+    calls = [->(batch) { batch.each { |key| filter.add(key) } }, filter.method(:add_many), filter.method(:add_many?)]
+    calls.each_with_index.map do |call, nth|
+      count = 0
+      until_killed do
+        batch = keys("#{round}-#{nth}-#{count += 1}", nth.zero? ? 1 : 20)
+        gates[nth].synchronize { call.call(batch) && acknowledged.concat(batch) }
+        Thread.pass
+      end
+    end
+  end
+
+  def without_writers(gates, &) = gates.empty? ? yield : gates.first.synchronize { without_writers(gates.drop(1), &) }
+
+  def chore(filter, name)
+    case name
+    when :snapshot then filter.snapshot
+    when :merge then filter.merge(filter)
+    when :restore then without_writers(gates) { filter.save(path("copy")).restore(path("copy")) }
+    else filter.rebuild(seed: random.rand(9)) { |fresh| fresh.add_many(without_writers(gates) { acknowledged.dup }) }
+    end
+  end
+
+  %w[everysec always].each do |fsync|
+    it "loses no acknowledged add amid snapshots, rebuilds, merges and restores, with --fsync #{fsync}" do
+      daemon = bloomd("--dir", path("data"), "--fsync", fsync)
+      filter = daemon.connect(name: "f", capacity: 1_000_000, error_rate: 1e-4) << "first"
+      32.times do |round|
+        name = %i[snapshot rebuild restore merge][round % 4]
+        threads = writers(filter, round) << until_killed { chore(filter, name) }
+        sleep random.rand(0.25)
+        daemon.stop(:KILL)
+        threads.each(&:join)
+        daemon.start
+        expect(filter.query_many(acknowledged).count(false)).to eq(0), "lost keys in round #{round} (#{name})"
+      end
+      expect([acknowledged.size, filter.query_many(keys("never", 1000)).count(true)]).to match([be > 1000, be < 10])
+    end
+  end
+
+  it "keeps completeness, and its loss, across a kill" do
+    daemon = bloomd("--capacity", 100, path("f"))
+    filter = daemon.connect.rebuild { |fresh| fresh << "a" }
+    expect(daemon.restart(:KILL) && filter).to be_complete
+    expect(filter.invalidate && daemon.restart(:KILL) && filter.complete?).to be(false)
+  end
+end

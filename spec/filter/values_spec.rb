@@ -1,0 +1,51 @@
+# frozen_string_literal: true
+
+RSpec.describe BloomFilter do
+  def filter_of(*keys, **options) = described_class.new(capacity: 100, error_rate: 1e-6, **options).add_many(keys)
+
+  it "makes unions and intersections, and leaves the operands alone" do
+    left = filter_of("a", "b")
+    right = filter_of("b", "c")
+    expect(left | right).to eq(filter_of("a", "b", "c"))
+    expect((left & right).query_many(%w[a b c])).to eq([false, true, false])
+    expect([left, right]).to eq([filter_of("a", "b"), filter_of("b", "c")])
+  end
+
+  it "refuses to combine filters that differ" do
+    [{ capacity: 900 }, { seed: 1 }, { scheme: :md6 }].product(%i[| &]).each do |change, operator|
+      expect { filter_of.public_send(operator, filter_of(**change)) }.to raise_error(BloomFilter::Incompatible)
+    end
+  end
+
+  it "is equal only to a filter with the same bits, size and seed" do
+    expect([filter_of("a"), filter_of(seed: 1), filter_of(capacity: 900), "a"]).not_to include(filter_of)
+  end
+
+  it "keeps keys and parameters through rounds of copying, in copies that are independent" do
+    copiers = [:dup.to_proc, :clone.to_proc, ->(f) { Marshal.load(Marshal.dump(f)) }, ->(f) { described_class.parse(f.dump) }]
+    copiers.each do |copier|
+      rounds = (1..3).each_with_object([filter_of(0, seed: 7)]) { |key, all| all << copier.call(all.last).add(key) }
+      expect(rounds.map { |filter| filter.query_many(0..3).count(true) }).to eq([1, 2, 3, 4])
+      expect(rounds.last.info).to include(seed: 7, capacity: 100, error_rate: 1e-6)
+    end
+  end
+
+  it "does not call a copy complete" do
+    original = filter_of.rebuild { |fresh| fresh << "a" }
+    expect([original.dup, described_class.parse(original.dump), original | filter_of].map(&:complete?)).to all(be(false))
+  end
+
+  it "can be read but not changed once frozen" do
+    frozen = filter_of("a").save(path("saved")).freeze
+    [[:add, "b"], [:add?, "b"], [:add_many, ["b"]], [:add_many?, ["b"]], [:merge, filter_of], [:clear], [:invalidate],
+     [:restore, path("saved")]].each do |call|
+      expect { frozen.public_send(*call) }.to raise_error(FrozenError)
+    end
+    expect { frozen.rebuild { nil } }.to raise_error(FrozenError)
+    expect([frozen.query("a"), frozen.dup.add("b").query("b"), frozen.query("b")]).to eq([true, true, false])
+  end
+
+  it "raises, and does not crash, when it was never initialized" do
+    expect { described_class.allocate.query("a") }.to raise_error(BloomFilter::Unavailable, /not initialized/)
+  end
+end
