@@ -26,7 +26,11 @@ Metrics/PerceivedComplexity:
 Metrics/MethodLength:
   Max: 16
 
+Metrics/BlockLength:
+  AllowedMethods: [suite]
+
 Metrics/ParameterLists:
+  Max: 6
   CountKeywordArgs: false
 
 # Most specs describe a behaviour of real processes, not a class, and tell it as one story.

@@ -30,7 +30,7 @@ end
 
 desc "Validate the signatures, and check them at run time over the specs"
 task rbs: :compile do
-  libraries = %w[json openssl socket uri].flat_map { |name| ["-r", name] }
+  libraries = %w[-r socket]
   ruby Gem.bin_path("rbs", "rbs"), *libraries, "-I", "sig", "validate", "--silent"
   checker = { "RBS_TEST_TARGET" => "BloomFilter,BloomFilter::*", "RBS_TEST_LOGLEVEL" => "error",
               "RBS_TEST_OPT" => [*libraries, "-I", "sig"].join(" ") }

@@ -16,7 +16,7 @@ Gem::Specification.new do |spec|
 
   spec.files = Dir.glob(
     %w[lib/**/*.{rb,rake,tt} sig/**/*.rbs ext/bloomfilter/{Cargo.toml,extconf.rb,src/**/*.rs} docs/*
-       Cargo.{toml,lock} LICENSE README.md],
+       examples/bloomd.service Cargo.{toml,lock} LICENSE README.md],
     base: __dir__
   )
   spec.bindir = "bin"

@@ -22,7 +22,9 @@ Bench.suite("accuracy") do
       absent = (start...start + 100_000).map(&key)
       filters.each_with_index { |filter, nth| hits[nth] += filter.query_many(absent).count(true) }
     end
-    infos = filters.zip(hits).map { |filter, found| filter.info.merge(found:, expected: probes * filter.info[:error_rate]) }
+    infos = filters.zip(hits).map do |filter, found|
+      filter.info.merge(found:, expected: probes * filter.info[:error_rate])
+    end
     infos.each_slice(rates.size) do |row|
       shares = row.map { |info| format("%.2f", info[:found] / info[:expected]) }
       puts "| #{name} | #{figure(row.first[:capacity], "")} | #{shares.join(" | ")} |"

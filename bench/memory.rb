@@ -5,8 +5,8 @@ require "set"
 # The in-memory filter from Ruby. Half of the keys queried are present, in a shuffled order.
 Bench.suite("memory") do
   keys = keys_of_24_bytes(1_000_000)
-  present = Array.new(keys.size) { |nth| nth.even? }.shuffle(random: Random.new(1))
-  probes = keys.zip(keys_of_24_bytes(keys.size, "none"), present).map { |key, other, use| (use ? key : other).b }
+  present = Array.new(keys.size, &:even?).shuffle(random: Random.new(1))
+  probes = as_read(keys.zip(present).map { |key, use| use ? key : key.sub("user", "none") })
   filter = set = nil
 
   times = interleave(

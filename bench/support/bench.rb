@@ -64,14 +64,25 @@ class Bench
     seconds { loop_over.call(subject, keys) } * 1e9 / keys.size
   end
 
-  def keys_of_24_bytes(count, prefix = "user") = Array.new(count) { |n| format("#{prefix}-%014d@a.io", n).freeze }
+  def keys_of_24_bytes(count, prefix = "user") = as_read(Array.new(count) { |n| format("#{prefix}-%014d@a.io", n) })
+
+  # Strings that lie in memory in their order, like the lines of a file. Were they scattered, every
+  # contender would mostly be timed fetching its key.
+  def as_read(keys)
+    text = keys.join
+    keys.clear
+    GC.start
+    text.unpack("a24" * (text.size / 24)).each(&:freeze)
+  end
 
   # `target` is a Range for the ratio. For times, `speed` makes the ratio say how many times faster we are.
   def compare(work, against, ours, theirs, unit, target = nil, speed: false)
     return @rows << [work, against, figure(ours, unit), "not run", "", ""] unless theirs
 
     ratio = speed ? theirs.fdiv(ours) : ours.fdiv(theirs)
-    wanted = target && "#{target.begin ? "≥ #{target.begin}" : "≤ #{target.end}"}#{", missed" unless target.cover?(ratio)}"
+    wanted = target && "#{target.begin ? "≥ #{target.begin}" : "≤ #{target.end}"}#{unless target.cover?(ratio)
+                                                                                     ", missed"
+                                                                                   end}"
     @rows << [work, against, figure(ours, unit), figure(theirs, unit), format("%.2f", ratio), wanted]
   end
 

@@ -3,19 +3,26 @@
 RSpec.describe "access to bloomd" do
   let(:admin) do
     [%w[PUT /filters/new], %w[DELETE /filters/default], %w[GET /filters/default/snapshot],
-     %w[PUT /filters/default/snapshot], *%w[clear invalidate snapshot merge rebuilds].map { ["POST", "/filters/default/#{_1}"] }]
+     %w[PUT /filters/default/snapshot],
+     *%w[clear invalidate snapshot merge rebuilds].map { |route| ["POST", "/filters/default/#{route}"] }]
   end
   let(:everyday) { %w[/add?e=a /filters/default/check?e=a /filters /filters/default /metrics].map { ["GET", _1] } }
 
   def serve(*flags, **options) = bloomd("--dir", path("data"), "--capacity", 100, *flags, **options)
-  def codes(daemon, requests, headers = {}) = requests.map { |request| daemon.request(*request, nil, headers).code }.uniq
+
+  def codes(daemon, requests, headers = {})
+    requests.map do |request|
+      daemon.request(*request, nil, headers).code
+    end.uniq
+  end
 
   it "wants the token for all but /healthz" do
     daemon = serve(env: { "BLOOMD_TOKEN" => "s3cret" })
     [{}, { "Authorization" => "Bearer s3cre" }, { "Authorization" => "Basic s3cret" }].each do |headers|
       expect(codes(daemon, admin + everyday + [%w[GET /nope]], headers)).to eq(["401"])
     end
-    expect([daemon.get("/healthz"), codes(daemon, everyday, "Authorization" => "bearer s3cret")]).to eq(["OK\n", ["200"]])
+    expect([daemon.get("/healthz"),
+            codes(daemon, everyday, "Authorization" => "bearer s3cret")]).to eq(["OK\n", ["200"]])
     expect { daemon.connect.query("a") }.to raise_error(BloomFilter::Unauthorized)
     expect(BloomFilter.connect(daemon.url.sub("//", "//:s3cret@")).clear).to be_empty
   end

@@ -27,7 +27,9 @@ RSpec.describe "bloomd in place of the classic server" do
       daemon.raw("GET /add?#{query} HTTP/1.0\r\n\r\n")
     end
     daemon.stop
-    expected = BloomFilter.new(bits: 2**17, hashes: 5, scheme: :md6).add_many(["a b", "\xff\xfe", "50%", "", "k=v;w", "nul"])
+    expected = BloomFilter.new(bits: 2**17, hashes: 5,
+                               scheme: :md6).add_many(["a b", "\xff\xfe", "50%", "",
+                                                       "k=v;w", "nul"])
     expect(BloomFilter.load(path("f.snap"))).to eq(expected)
   end
 
@@ -39,7 +41,8 @@ RSpec.describe "bloomd in place of the classic server" do
   it "answers pipelined requests in order, over HTTP/1.1 and over 1.0 with keep-alive" do
     { "1.1" => "Host: x", "1.0" => "Connection: Keep-Alive" }.each do |version, header|
       requests = %w[check add check].map { |route| "GET /#{route}?e=#{version} HTTP/#{version}\r\n#{header}\r\n\r\n" }
-      expect(words(daemon.raw("#{requests.join}GET /check?e=end HTTP/1.0\r\n\r\n"))).to eq(%w[MISSING ADDED PRESENT MISSING])
+      expect(words(daemon.raw("#{requests.join}GET /check?e=end HTTP/1.0\r\n\r\n"))).to eq(%w[MISSING ADDED PRESENT
+                                                                                              MISSING])
     end
   end
 

@@ -24,7 +24,8 @@ RSpec.describe "bloomd on a full disk" do
   it "refuses adds, goes on checking, says why, and recovers by itself" do
     expect { File.write(on_disk("ballast"), "x" * (2**21)) }.to raise_error(Errno::ENOSPC)
     added, refusal = add_until_refused
-    expect([refusal, filter.query(added.size + 1), filter.query_many(added).uniq]).to match([/No space left/, false, [true]])
+    expect([refusal, filter.query(added.size + 1),
+            filter.query_many(added).uniq]).to match([/No space left/, false, [true]])
     expect { filter.snapshot }.to raise_error(BloomFilter::Unavailable, /No space left/)
     expect(daemon.request("GET", "/healthz")).to have_attributes(code: "503", body: /No space left/)
     expect(daemon.metric('snapshot_failures_total{filter="default"}').to_i).to be >= 1

@@ -20,15 +20,21 @@ RSpec.describe "bloomd's limits" do
   end
 
   it "refuses an oversized batch from its length alone" do
-    reply = serve("--capacity", 1).raw("POST /filters/default/add HTTP/1.1\r\nHost: x\r\nContent-Length: #{2**30}\r\n\r\n")
+    reply = serve("--capacity",
+                  1).raw("POST /filters/default/add HTTP/1.1\r\nHost: x\r\nContent-Length: #{2**30}\r\n\r\n")
     expect(reply).to match(/ 413 .*limit of 67108864 bytes/m)
   end
 
   it "hangs up on slow and idle clients" do
     daemon = serve("--capacity", 9, "--request-timeout", 1, "--idle-timeout", 1)
     whole = "GET /check?e=a HTTP/1.1\r\nHost: x\r\n\r\n"
-    sent = ["", "GET /che", whole, "#{whole}GET /che", "POST /filters/default/add HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\na\n"]
-    replies = Timeout.timeout(20) { in_threads(sent.size) { |nth| daemon.raw(sent[nth]).scan(%r{HTTP/1.1 (\d+)}).flatten } }
+    sent = ["", "GET /che", whole, "#{whole}GET /che",
+            "POST /filters/default/add HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\na\n"]
+    replies = Timeout.timeout(20) do
+      in_threads(sent.size) do |nth|
+        daemon.raw(sent[nth]).scan(%r{HTTP/1.1 (\d+)}).flatten
+      end
+    end
     expect(replies).to eq([%w[408], %w[408], %w[200], %w[200 408], %w[408]])
     expect(daemon.connect).to be_empty
   end
@@ -39,7 +45,8 @@ RSpec.describe "bloomd's limits" do
     stalled.write("PUT /filters/default/snapshot HTTP/1.1\r\nHost: x\r\nContent-Length: 999\r\n\r\n")
     batch = Thread.new { daemon.request("POST", "/filters/default/add", (1..900_000).to_a.join("\n")) }
     eventually { daemon.get("/check?e=1") == "PRESENT\n" }
-    expect([daemon.get("/add?e=a"), daemon.metric('adds_new_total{filter="default"}').to_i]).to match(["ADDED\n", be <= 1])
+    expect([daemon.get("/add?e=a"),
+            daemon.metric('adds_new_total{filter="default"}').to_i]).to match(["ADDED\n", be <= 1])
     expect(batch.value.code).to eq("200")
   end
 

@@ -4,12 +4,16 @@ RSpec.describe "bloomd's routes" do
   let!(:daemon) { bloomd("--dir", path("data")) }
 
   def create(name, **options) = daemon.request("PUT", "/filters/#{name}", JSON.generate(options))
-  def post(route, body, type = nil) = daemon.request("POST", "/filters/a/#{route}", body, { "Content-Type" => type }.compact)
+
+  def post(route, body,
+           type = nil)
+    daemon.request("POST", "/filters/a/#{route}", body, { "Content-Type" => type }.compact)
+  end
 
   it "creates, joins, lists and drops" do
-    replies = [{ capacity: 100 }, { capacity: 900 }, {}, { seed: 1 }].map { |options| create("a", **options).code }
+    replies = [{ capacity: 100 }, { capacity: 900 }, {}, { seed: 1 }].map { |options| create(:a, **options).code }
     expect(replies).to eq(%w[201 200 200 409])
-    create("b.bloom", bits: 64, hashes: 2, scheme: "md6")
+    create(:"b.bloom", bits: 64, hashes: 2, scheme: "md6")
     expect(daemon.restart(:KILL).json("GET", "/filters"))
       .to match([include("name" => "a", "capacity" => 100), include("name" => "b.bloom", "scheme" => "md6")])
     expect(%w[a b.bloom a].map { |name| daemon.request("DELETE", "/filters/#{name}").code }).to eq(%w[200 200 404])
@@ -19,7 +23,7 @@ RSpec.describe "bloomd's routes" do
   it "names the field that is wrong" do
     { { capacity: -1 } => /capacity/, { capcity: 1 } => /capcity/, {} => /capacity/,
       { capacity: 1, error_rate: 1 } => /error_rate/ }.each do |options, message|
-      expect(create("a", **options)).to have_attributes(code: "400", body: message)
+      expect(create(:a, **options)).to have_attributes(code: "400", body: message)
     end
   end
 
@@ -31,7 +35,7 @@ RSpec.describe "bloomd's routes" do
   end
 
   it "takes a batch in each encoding, and answers in kind" do
-    create("a", capacity: 100)
+    create(:a, capacity: 100)
     expect(post("add", "\uFEFFa\r\n\r\n42").body).to eq("ADDED\nADDED\n")
     expect(JSON.parse(post("checkthenadd", '[42,"b","b"]', "application/json; charset=utf-8").body))
       .to eq(%w[PRESENT MISSING PRESENT])
@@ -40,13 +44,13 @@ RSpec.describe "bloomd's routes" do
   end
 
   it "refuses a batch whole when its third key is over the limit" do
-    create("a", capacity: 100)
+    create(:a, capacity: 100)
     expect(post("add", "a\nb\n#{"x" * 65_537}\n")).to have_attributes(code: "413", body: /key 3 .* limit of 65536/)
     expect([daemon.connect(name: "a").empty?, post("add", "x" * 65_536).code]).to eq([true, "200"])
   end
 
   it "marks every answer as not cacheable" do
-    create("a", capacity: 100)
+    create(:a, capacity: 100)
     %w[/filters/a/check?e=1 /filters/a /filters/a/snapshot /check?e=1 /nope /healthz /metrics].each do |target|
       expect(daemon.request("GET", target)["Cache-Control"]).to eq("no-store")
     end
@@ -55,8 +59,8 @@ RSpec.describe "bloomd's routes" do
   it "answers every operation in the OpenAPI file with a status that the file lists" do
     JSON.load_file(File.join(Helpers::ROOT, "docs", "openapi.json"))["paths"].each do |template, item|
       item.except("parameters").each do |method, operation|
-        create("default", capacity: 100)
-        id = daemon.json("POST", "/filters/default/rebuilds")["id"]
+        create(:default, capacity: 100)
+        id = template.include?("{id}") ? daemon.json("POST", "/filters/default/rebuilds")["id"] : ""
         body = daemon.get("/filters/default/snapshot") if template.match?(/merge|snapshot/) && operation["requestBody"]
         reply = daemon.request(method.upcase, "#{template.sub("{name}", "default").sub("{id}", id)}?e=1", body)
         expect(operation["responses"].keys.grep(/\A2/)).to include(reply.code), "#{method} #{template}: #{reply.body}"
@@ -71,7 +75,7 @@ RSpec.describe "bloomd's routes" do
     File.write(path("data", "a.bloom"), "x", 150)
     daemon.start
     expect(daemon.request("GET", "/filters/a/check?e=z")).to have_attributes(code: "503", body: /checksum/)
-    expect([create("a", capacity: 100).code, daemon.get("/filters/b/check?e=b")]).to eq(%W[503 PRESENT\n])
+    expect([create(:a, capacity: 100).code, daemon.get("/filters/b/check?e=b")]).to eq(%W[503 PRESENT\n])
     expect(daemon.request("GET", "/healthz")).to have_attributes(code: "503", body: /\Aa: .*checksum/)
     expect([daemon.connect(name: "a").restore(path("a")).query("a"), daemon.get("/healthz")]).to eq([true, "OK\n"])
   end

@@ -22,13 +22,21 @@ RSpec.describe "the client's connections" do
     answers = []
     Thread.new do
       Fiber.set_scheduler(TurnTaker.new)
-      4.times { |nth| Fiber.schedule { 50.times { |key| answers << [nth, filter.query(key + nth) == (key + nth).even?] } } }
+      4.times do |nth|
+        Fiber.schedule do
+          50.times do |key|
+            answers << [nth, filter.query(key + nth) == (key + nth).even?]
+          end
+        end
+      end
     end.join
     expect([answers.map(&:last).tally, answers.chunk(&:first).count]).to match([{ true => 200 }, be > 4])
   end
 
   it "reconnects across a restart, even for add?" do
-    %i[TERM KILL].each { |signal| expect(filter.query(0) && daemon.restart(signal) && filter.add?(signal)).to be(filter) }
+    %i[TERM KILL].each do |signal|
+      expect(filter.query(0) && daemon.restart(signal) && filter.add?(signal)).to be(filter)
+    end
   end
 
   it "names the server, but no secret, while it is down" do

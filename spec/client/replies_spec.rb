@@ -6,7 +6,8 @@ RSpec.describe "the client, when something stands between it and bloomd" do
 
   it "never reads an error page, or anything odd, as an answer" do
     [reply("<html>MISSING</html>"), reply(""), reply("MISSING\n", "502 Bad Gateway"), reply("Not Found", "404 Not Found"),
-     reply("MISSING\n", "304 Not Modified"), reply("{}"), reply("MX"), "-ERR unknown command\r\n", nil].each do |bytes|
+     reply("MISSING\n", "304 Not Modified"), reply("{}"), reply("MX"),
+     "-ERR unknown command\r\n", nil].each do |bytes|
       filter = connect(stub_server { bytes })
       [[:query, "a"], [:add, "a"], [:add?, "a"], [:query_many, %w[a b]], [:add_many, %w[a b]], [:complete?], [:empty?],
        [:dump], [:save, path("saved")], [:drop]].each do |call|
@@ -28,7 +29,8 @@ RSpec.describe "the client, when something stands between it and bloomd" do
     server = stub_server { reply("PRESENT\n") }
     connect(server).query("a b")
     BloomFilter.connect("#{server.url}/behind/", name: "n").query(1)
-    expect(server.requests).to match([start_with("POST /check?e=a%20b "), start_with("POST /behind/filters/n/check?e=1 ")])
+    expect(server.requests).to match([start_with("POST /check?e=a%20b "),
+                                      start_with("POST /behind/filters/n/check?e=1 ")])
   end
 
   it "repeats what is safe to when a reply is lost, and never add?" do

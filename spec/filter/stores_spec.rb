@@ -16,7 +16,7 @@ RSpec.describe "the stores" do
   end
 
   context "with bloomd over TCP" do
-    let!(:url) { bloomd("--dir", path("data")).url }
+    let(:url) { bloomd("--dir", path("data")).url }
 
     it_behaves_like "a store"
   end

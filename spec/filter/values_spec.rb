@@ -22,7 +22,9 @@ RSpec.describe BloomFilter do
   end
 
   it "keeps keys and parameters through rounds of copying, in copies that are independent" do
-    copiers = [:dup.to_proc, :clone.to_proc, ->(f) { Marshal.load(Marshal.dump(f)) }, ->(f) { described_class.parse(f.dump) }]
+    copiers = [:dup.to_proc, :clone.to_proc, ->(f) { Marshal.load(Marshal.dump(f)) }, lambda { |f|
+                                                                                        described_class.parse(f.dump)
+                                                                                      }]
     copiers.each do |copier|
       rounds = (1..3).each_with_object([filter_of(0, seed: 7)]) { |key, all| all << copier.call(all.last).add(key) }
       expect(rounds.map { |filter| filter.query_many(0..3).count(true) }).to eq([1, 2, 3, 4])
@@ -32,7 +34,8 @@ RSpec.describe BloomFilter do
 
   it "does not call a copy complete" do
     original = filter_of.rebuild { |fresh| fresh << "a" }
-    expect([original.dup, described_class.parse(original.dump), original | filter_of].map(&:complete?)).to all(be(false))
+    expect([original.dup, described_class.parse(original.dump),
+            original | filter_of].map(&:complete?)).to all(be(false))
   end
 
   it "can be read but not changed once frozen" do

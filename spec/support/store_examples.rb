@@ -7,7 +7,8 @@ RSpec.shared_examples "a filter" do
   it "finds what was added, and nothing else" do
     expect(filter).to be_empty
     expect(filter.add("a") << "b").to equal(filter)
-    expect([filter.query("a"), filter.include?("b"), filter.query("c"), filter.empty?]).to eq([true, true, false, false])
+    expect([filter.query("a"), filter.include?("b"), filter.query("c"),
+            filter.empty?]).to eq([true, true, false, false])
   end
 
   it "answers add? as Set does" do

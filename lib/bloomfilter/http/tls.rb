@@ -23,7 +23,9 @@ class BloomFilter
 
         def context(ca_file)
           # The name is checked after the handshake, which covers addresses too.
-          OpenSSL::SSL::SSLContext.new.tap { |context| context.set_params({ ca_file:, verify_hostname: false }.compact) }
+          OpenSSL::SSL::SSLContext.new.tap do |context|
+            context.set_params({ ca_file:, verify_hostname: false }.compact)
+          end
         end
       end
     end

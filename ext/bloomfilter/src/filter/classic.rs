@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use bitvec::{field::BitField, order::Msb0, view::BitView};
 
-use super::words::{Line, prefetch};
+use super::words::Line;
 use crate::Result;
 use crate::error::ensure;
 
@@ -65,10 +65,6 @@ impl Classic {
     ) -> impl Iterator<Item = (&'a AtomicU64, usize)> {
         let words = array.as_flattened();
         self.positions(digest).map(|bit| (&words[(bit / 64) as usize], (bit % 64) as usize ^ 7))
-    }
-
-    pub fn prefetch(&self, array: &[Line], digest: &[u8]) {
-        self.bits_of(array, digest).for_each(|(word, _)| prefetch(word));
     }
 
     pub fn contains(&self, array: &[Line], digest: &[u8]) -> bool {

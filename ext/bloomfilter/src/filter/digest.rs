@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use xxhash_rust::xxh3::xxh3_128_with_seed;
-
-use super::classic;
+use super::{classic, lines};
 
 /// Filters with equal hashers can share digests, whatever their sizes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +24,7 @@ impl Hasher {
     #[inline(always)]
     pub fn with_digest<T>(self, key: &[u8], then: impl FnOnce(&[u8]) -> T) -> T {
         match self {
-            Self::Xxh3 { seed } => then(&xxh3_128_with_seed(key, seed).to_le_bytes()),
+            Self::Xxh3 { seed } => then(&lines::digest(seed, key).to_le_bytes()),
             Self::Md6 { bits } => then(&classic::digest(bits, key)[..self.width()]),
         }
     }

@@ -8,10 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::shape::Shape;
 use super::words::{Budget, Words};
+use super::{classic, lines};
 use crate::Result;
 
-/// How far a batch prefetches ahead of the key it is working on.
-const AHEAD: usize = 16;
+/// A batch prefetches this many keys in one go, a burst ahead of those it is working on. Spread
+/// among the probes, too few prefetches are in flight to overlap their TLB misses.
+const BURST: usize = 64;
 
 pub struct Layer {
     shape: Shape,
@@ -38,36 +40,80 @@ impl Layer {
     }
 
     #[inline(always)]
-    pub fn contains(&self, digest: &[u8]) -> bool {
+    pub fn may_contain(&self, seed: u64, key: &[u8]) -> bool {
         match &self.shape {
-            Shape::Lines(shape) => shape.contains(&self.array, wide(digest)),
-            Shape::Classic(shape) => shape.contains(&self.array, digest),
+            Shape::Lines(shape) => shape.contains(&self.array, lines::digest(seed, key)),
+            Shape::Classic(shape) => {
+                shape.contains(&self.array, &classic::digest(shape.digest_bits(), key))
+            }
         }
     }
 
     /// Returns whether it changed a bit.
     #[inline(always)]
-    pub fn insert(&self, digest: &[u8]) -> bool {
+    pub fn add(&self, seed: u64, key: &[u8]) -> bool {
         let changed = match &self.shape {
-            Shape::Lines(shape) => shape.insert(&self.array, wide(digest)),
-            Shape::Classic(shape) => shape.insert(&self.array, digest),
+            Shape::Lines(shape) => shape.insert(&self.array, lines::digest(seed, key)),
+            Shape::Classic(shape) => {
+                shape.insert(&self.array, &classic::digest(shape.digest_bits(), key))
+            }
         };
         self.count(changed);
         changed > 0
     }
 
-    /// Calls `visit` for each of the digests, once its part of the array is on its way to the cache.
+    /// Answers [`Self::may_contain`] for each of the digests.
+    #[inline]
+    pub fn contains_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
+        self.each::<false>(digests, answer);
+    }
+
+    /// Answers [`Self::add`] for each of the digests.
+    #[inline]
+    pub fn insert_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
+        self.each::<true>(digests, answer);
+    }
+
+    /// Asks for each digest's part of the array some time before it is needed.
     #[inline(always)]
-    pub fn each_prefetched(&self, digests: &[u8], mut visit: impl FnMut(&[u8])) {
+    fn each<const INSERT: bool>(&self, digests: &[u8], mut answer: impl FnMut(bool)) {
+        let (array, mut total) = (&*self.array, 0);
+        let mut inserted = |changed| {
+            total += changed;
+            changed > 0
+        };
         match self.shape {
             Shape::Lines(shape) => {
-                let prefetch = |digest: &[u8]| shape.prefetch(&self.array, wide(digest));
-                pipeline(digests, 16, prefetch, &mut visit);
+                let digests = digests.as_chunks().0;
+                let mut ahead = digests.chunks(BURST);
+                let mut prefetch_burst = || {
+                    for &digest in ahead.next().unwrap_or_default() {
+                        shape.prefetch(array, u128::from_le_bytes(digest));
+                    }
+                };
+                prefetch_burst();
+                for burst in digests.chunks(BURST) {
+                    prefetch_burst();
+                    for digest in burst.iter().copied().map(u128::from_le_bytes) {
+                        answer(match INSERT {
+                            true => inserted(shape.insert(array, digest)),
+                            false => shape.contains(array, digest),
+                        });
+                    }
+                }
             }
+            // Hashing takes far longer here than the array does.
             Shape::Classic(shape) => {
-                let prefetch = |digest: &[u8]| shape.prefetch(&self.array, digest);
-                pipeline(digests, self.shape.hasher(0).width(), prefetch, &mut visit);
+                for digest in digests.chunks_exact(self.shape.hasher(0).width()) {
+                    answer(match INSERT {
+                        true => inserted(shape.insert(array, digest)),
+                        false => shape.contains(array, digest),
+                    });
+                }
             }
+        }
+        if INSERT {
+            self.count(total);
         }
     }
 
@@ -97,22 +143,5 @@ impl Layer {
     #[inline(always)]
     fn count(&self, changed: u64) {
         self.set_bits.store(self.set_bits() + changed, Relaxed);
-    }
-}
-
-#[inline(always)]
-fn wide(digest: &[u8]) -> u128 {
-    u128::from_le_bytes(digest.try_into().expect("an xxh3 digest has 16 bytes"))
-}
-
-#[inline(always)]
-fn pipeline(digests: &[u8], width: usize, prefetch: impl Fn(&[u8]), visit: &mut impl FnMut(&[u8])) {
-    let mut ahead = digests.chunks_exact(width);
-    ahead.by_ref().take(AHEAD).for_each(&prefetch);
-    for digest in digests.chunks_exact(width) {
-        if let Some(later) = ahead.next() {
-            prefetch(later);
-        }
-        visit(digest);
     }
 }

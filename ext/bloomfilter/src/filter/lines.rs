@@ -155,6 +155,11 @@ impl Picks {
     }
 }
 
+#[inline(always)]
+pub fn digest(seed: u64, key: &[u8]) -> u128 {
+    xxhash_rust::xxh3::xxh3_128_with_seed(key, seed)
+}
+
 /// Maps a uniform word to `0..range` without a division.
 #[inline(always)]
 fn scale(word: u64, range: u64) -> u64 {

@@ -24,7 +24,7 @@ pub use lines::Lines;
 pub use options::{Options, Plan, Scheme, Target};
 pub use shape::Shape;
 pub use solo::{Batch, Solo};
-pub use words::{Budget, prefetch};
+pub use words::{Budget, allow_huge_pages, prefetch};
 
 use crate::Result;
 
@@ -86,27 +86,27 @@ impl Filter {
     }
 
     /// False means that the key was never added.
-    #[inline]
+    #[inline(always)]
     pub fn may_contain(&self, key: &[u8]) -> bool {
-        self.hasher().with_digest(key, |digest| self.layer.contains(digest))
+        self.layer.may_contain(self.plan.seed, key)
     }
 
     /// Returns whether the key was new.
-    #[inline]
+    #[inline(always)]
     pub fn add(&self, key: &[u8]) -> bool {
-        self.hasher().with_digest(key, |digest| self.layer.insert(digest))
+        self.layer.add(self.plan.seed, key)
     }
 
     /// Answers [`Self::may_contain`] for each of the digests, which [`Self::hasher`] made.
     #[inline]
-    pub fn may_contain_each(&self, digests: &[u8], mut answer: impl FnMut(bool)) {
-        self.layer.each_prefetched(digests, |digest| answer(self.layer.contains(digest)));
+    pub fn may_contain_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
+        self.layer.contains_each(digests, answer);
     }
 
     /// Answers [`Self::add`] for each of the digests, which [`Self::hasher`] made.
     #[inline]
-    pub fn add_each(&self, digests: &[u8], mut answer: impl FnMut(bool)) {
-        self.layer.each_prefetched(digests, |digest| answer(self.layer.insert(digest)));
+    pub fn add_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
+        self.layer.insert_each(digests, answer);
     }
 
     /// Set if a rebuild made this filter and nothing since can have lost a key.

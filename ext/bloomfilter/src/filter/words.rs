@@ -135,6 +135,26 @@ impl Drop for Words {
     }
 }
 
+/// Lets arrays have the huge pages that they ask for, which makes a large filter several times
+/// faster. Ruby turns huge pages off, for itself and every program that it starts, to keep its heap
+/// cheap to fork. Memory that does not ask for them still gets none.
+pub fn allow_huge_pages() {
+    #[cfg(target_os = "linux")]
+    {
+        /// PR_THP_DISABLE_EXCEPT_ADVISED, from Linux 6.18.
+        const EXCEPT_ADVISED: libc::c_ulong = 2;
+        let zero: libc::c_ulong = 0;
+        // SAFETY: this only sets a flag of the process.
+        let disable = |on: libc::c_ulong, how: libc::c_ulong| unsafe {
+            libc::prctl(libc::PR_SET_THP_DISABLE, on, how, zero, zero) == 0
+        };
+        let policy = || std::fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled");
+        if !disable(1, EXCEPT_ADVISED) && policy().is_ok_and(|text| text.contains("[madvise]")) {
+            disable(0, 0);
+        }
+    }
+}
+
 /// Starts loading the cache line at `address`, which need not be valid.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {

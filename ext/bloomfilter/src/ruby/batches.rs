@@ -12,7 +12,7 @@ use crate::filter::{Batch, Solo, prefetch};
 /// Other threads and interrupts get a turn after this many keys.
 const TURN: usize = 1024;
 /// How far ahead we ask for a key's object, and half as far for its bytes.
-const AHEAD: usize = 16;
+const AHEAD: usize = 48;
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_private_method("add_array", method!(add_array, 1))?;

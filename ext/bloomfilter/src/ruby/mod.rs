@@ -16,6 +16,7 @@ use handle::Handle;
 
 #[magnus::init(name = "native")]
 fn init(ruby: &Ruby) -> Result<(), Error> {
+    crate::filter::allow_huge_pages();
     // Looked up now, since a first use from two threads at once could deadlock.
     let class = Handle::class(ruby);
     class.define_alloc_func::<Handle>();

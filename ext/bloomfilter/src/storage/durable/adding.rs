@@ -97,11 +97,9 @@ impl Durable {
 
 /// The digests that would change a bit.
 fn news(filter: &Filter, digests: &Digests) -> Vec<u8> {
-    let mut news = Vec::new();
-    filter.layer().each_prefetched(digests.as_bytes(), |digest| {
-        if !filter.layer().contains(digest) {
-            news.extend_from_slice(digest);
-        }
+    let (mut news, mut each) = (Vec::new(), digests.as_bytes().chunks(filter.hasher().width()));
+    filter.may_contain_each(digests.as_bytes(), |present| {
+        news.extend_from_slice(each.next().filter(|_| !present).unwrap_or_default());
     });
     news
 }
