@@ -4,6 +4,7 @@ source "https://rubygems.org"
 
 gemspec
 
+gem "activesupport", ">= 6.1"
 gem "rake", ">= 13.0"
 gem "rbs", ">= 2.1"
 gem "redis", ">= 4.8"

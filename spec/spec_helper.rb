@@ -16,6 +16,7 @@ RSpec.configure do |config|
   config.disable_monkey_patching!
   config.order = :random
   config.include Helpers
+  config.include Clock
   config.around do |example|
     with_scratch_directory { Timeout.timeout(example.metadata[:slow] ? 900 : 60) { example.run } }
   end

@@ -17,6 +17,8 @@ class BloomFilter
 
     def include?(key) = query(key)
 
+    def delete(_key) = raise(Unsupported, "only a counting filter in memory can delete")
+
     def empty? = info.fetch(:fill_ratio).zero?
 
     def approx_size = info.fetch(:approx_size) || Float::INFINITY
@@ -39,11 +41,12 @@ class BloomFilter
     def join
       return if @joined
 
-      found = find_or_create
-      @options.slice(*Options::IDENTITY).each do |option, asked|
-        next if found.fetch(option) == asked
-
-        raise Incompatible, "the #{option} of #{name} at #{location} is #{found.fetch(option)}, not #{asked}"
+      Options.identity(find_or_create).each do |option, found|
+        asked = @options.fetch(option, found)
+        if asked != found
+          raise Incompatible,
+                "#{name} at #{location} has #{option}: #{found.inspect}, not #{asked.inspect}"
+        end
       end
       @joined = true
     end

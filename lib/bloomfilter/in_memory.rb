@@ -2,8 +2,8 @@
 
 # A Bloom filter in this process's memory. docs/ruby.md describes every method.
 #
-# The extension defines add, add?, query, empty?, approx_size, clear and invalidate, and the private
-# methods that are called here.
+# The extension defines add, add?, query, delete, empty?, approx_size, clear and invalidate, and the
+# private methods that are called here.
 class BloomFilter
   class << self
     def load(path) = allocate.__send__(:become_file, File.path(path))

@@ -7,7 +7,7 @@ class BloomFilter
     BY_SIZE = %i[bits hashes].freeze
     SIZING = (BY_TARGET + BY_SIZE).freeze
     # A filter that exists already must agree on these.
-    IDENTITY = %i[scheme seed].freeze
+    IDENTITY = %i[scheme seed grow ttl counting].freeze
     SCHEMES = %i[xxh3 md6].freeze
 
     class << self
@@ -21,6 +21,12 @@ class BloomFilter
 
       def sized?(options) = SIZING.any? { |name| options.key?(name) }
 
+      # The values of the IDENTITY options that a filter with this info has.
+      def identity(info)
+        info.merge(grow: info[:kind] == :growing,
+                   counting: info[:kind] == :counting).slice(*IDENTITY)
+      end
+
       # The options of a rebuild: those given, over the sizing that the handle was made with.
       def for_rebuild(given, standing)
         given = check(given)
@@ -32,11 +38,15 @@ class BloomFilter
 
       def convert(name, value)
         case name
-        when :scheme then SCHEMES.find { |scheme| scheme.name == value.to_s } || refuse(name, ":xxh3 or :md6", value)
+        when :scheme then scheme(value)
         when :error_rate then real?(value) ? value.to_f : refuse(name, "a number between 0 and 1", value)
+        when :ttl then real?(value) ? value.to_f.round(6) : refuse(name, "a number of seconds, or a duration", value)
+        when :grow, :counting then [true, false].include?(value) ? value : refuse(name, "true or false", value)
         else whole(name, value, name == :seed ? 0 : 1)
         end
       end
+
+      def scheme(value) = SCHEMES.find { |known| known.name == value.to_s } || refuse(:scheme, ":xxh3 or :md6", value)
 
       def whole(name, value, least)
         return value.to_i if real?(value) && value.between?(least, (2**64) - 1) && value == value.to_i

@@ -78,7 +78,8 @@ RSpec.describe "bloomd in place of the classic server" do
 
   it "names a bad flag and creates nothing" do
     { %w[-m 0] => /bits/, %w[-k 0] => /hashes/, %w[-k 16] => /hashes/, %w[-t x] => /snapshot-interval/,
-      %w[--capacity 9 --error-rate 2] => /error_rate/, %w[--capacity 9 -m 8] => /cannot be used/ }.each do |flags, message|
+      %w[--capacity 9 --error-rate 2] => /error_rate/,
+      %w[--capacity 9 -m 8] => /cannot be used/ }.each do |flags, message|
       expect(failed_bloomd(*flags, path("f"))).to match([message, have_attributes(success?: false)])
     end
     expect(Dir.children(path)).to be_empty

@@ -27,6 +27,13 @@ RSpec.describe "bloomd under kill -9", :slow do
     end
   end
 
+  def kill_amid(daemon, threads)
+    sleep random.rand(0.25)
+    daemon.stop(:KILL)
+    threads.each(&:join)
+    daemon.start
+  end
+
   def without_writers(gates, &) = gates.empty? ? yield : gates.first.synchronize { without_writers(gates.drop(1), &) }
 
   def chore(filter, name)
@@ -38,21 +45,37 @@ RSpec.describe "bloomd under kill -9", :slow do
     end
   end
 
-  %w[everysec always].each do |fsync|
-    it "loses no acknowledged add amid snapshots, rebuilds, merges and restores, with --fsync #{fsync}" do
+  {
+    "with --fsync everysec" => ["everysec", { capacity: 1_000_000 }],
+    "with --fsync always" => ["always", { capacity: 1_000_000 }],
+    "while it grows" => ["everysec", { capacity: 10, grow: true }]
+  }.each do |situation, (fsync, options)|
+    it "loses no acknowledged add amid snapshots, rebuilds, merges and restores, #{situation}" do
       daemon = bloomd("--dir", path("data"), "--fsync", fsync)
-      filter = daemon.connect(name: "f", capacity: 1_000_000, error_rate: 1e-4) << "first"
-      32.times do |round|
-        name = %i[snapshot rebuild restore merge][round % 4]
-        threads = writers(filter, round) << until_killed { chore(filter, name) }
-        sleep random.rand(0.25)
-        daemon.stop(:KILL)
-        threads.each(&:join)
-        daemon.start
+      filter = daemon.connect(name: "f", error_rate: 1e-4, **options) << "first"
+      %i[snapshot rebuild restore merge].cycle(8).each_with_index do |name, round|
+        name = :snapshot if name == :merge && options[:grow]
+        kill_amid(daemon, writers(filter, round) << until_killed { chore(filter, name) })
         expect(filter.query_many(acknowledged).count(false)).to eq(0), "lost keys in round #{round} (#{name})"
       end
       expect([acknowledged.size, filter.query_many(keys("never", 1000)).count(true)]).to match([be > 1000, be < 10])
     end
+  end
+
+  it "loses no add of the last ttl while generations rotate" do
+    daemon = bloomd("--capacity", 300_000, "--ttl", 60, path("f"), env: clock_environment)
+    filter = daemon.connect
+    rounds = []
+    24.times do |round|
+      threads = writers(filter, round) << until_killed { filter.snapshot }
+      sleep random.rand(0.05)
+      travel_to(30 * (round + 1))
+      kill_amid(daemon, threads)
+      rounds << acknowledged.slice!(0..)
+      expect(filter.query_many(rounds.last(2).flatten).count(false)).to eq(0), "lost keys in round #{round}"
+    end
+    expired = rounds.first(20).flatten
+    expect([expired.size, filter.query_many(expired).count(true)]).to match([be > 1000, be < expired.size / 100])
   end
 
   it "keeps completeness, and its loss, across a kill" do

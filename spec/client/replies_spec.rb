@@ -5,8 +5,8 @@ RSpec.describe "the client, when something stands between it and bloomd" do
   def connect(server, **options) = BloomFilter.connect(server.url, **options)
 
   it "never reads an error page, or anything odd, as an answer" do
-    [reply("<html>MISSING</html>"), reply(""), reply("MISSING\n", "502 Bad Gateway"), reply("Not Found", "404 Not Found"),
-     reply("MISSING\n", "304 Not Modified"), reply("{}"), reply("MX"),
+    [reply("<html>MISSING</html>"), reply(""), reply("MISSING\n", "502 Bad Gateway"),
+     reply("Not Found", "404 Not Found"), reply("MISSING\n", "304 Not Modified"), reply("{}"), reply("MX"),
      "-ERR unknown command\r\n", nil].each do |bytes|
       filter = connect(stub_server { bytes })
       [[:query, "a"], [:add, "a"], [:add?, "a"], [:query_many, %w[a b]], [:add_many, %w[a b]], [:complete?], [:empty?],

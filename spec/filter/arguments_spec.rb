@@ -3,7 +3,7 @@
 RSpec.describe BloomFilter, ".new" do
   {
     error_rate: [0, 1, 2, -0.1, Float::NAN, 1e-30, "0.1"], capacity: [0, -1, 2**70, 2**60, 1.5, "10"],
-    seed: [-1, 2**64], scheme: [:sha1]
+    seed: [-1, 2**64], scheme: [:sha1], ttl: [0, -1, 1e12, "60", Float::INFINITY], grow: [1], counting: ["yes"]
   }.each do |name, values|
     values.each do |value|
       it "names #{name} when it is #{value.inspect}", :untyped do
@@ -19,6 +19,18 @@ RSpec.describe BloomFilter, ".new" do
       { capcity: 1 } => /unknown keyword: :capcity/ }.each do |options, message|
       expect { described_class.new(**options) }.to raise_error(ArgumentError, message)
     end
+  end
+
+  it "refuses kinds that do not go together" do
+    [{ grow: true, ttl: 9 }, { grow: true, counting: true }, { ttl: 9, counting: true }, { grow: true, scheme: :md6 },
+     { ttl: 9, capacity: nil, bits: 512, hashes: 3 }].each do |options|
+      expect { described_class.new(capacity: 9, **options) }.to raise_error(ArgumentError, /only one|md6|not bits/)
+    end
+  end
+
+  it "takes an ActiveSupport duration as a ttl" do
+    script = 'require "active_support/all"; p BloomFilter.new(capacity: 9, ttl: 90.minutes).info[:ttl]'
+    expect(ruby(script)).to end_with("5400.0\n")
   end
 
   it "makes a working filter at the extremes" do

@@ -5,20 +5,27 @@ RSpec.describe BloomFilter, "#save" do
 
   {
     "fixed.bloom" => [{ capacity: 300, seed: 7 }, :native],
+    "growing.bloom" => [{ capacity: 40, grow: true }, :native],
+    "expiring.bloom" => [{ capacity: 300, ttl: 3600 }, :native],
+    "counting.bloom" => [{ capacity: 300, counting: true }, :native],
     "md6.bloom" => [{ bits: 4096, hashes: 5, scheme: :md6 }, :native],
     "md6.snap" => [{ capacity: 300, scheme: :md6 }, :classic]
   }.each do |name, (options, format)|
     it "reads and writes exactly the golden #{name}" do
+      travel_to 0
       golden = described_class.load(fixture("v1/#{name}"))
       expect(golden.query_many(keys("member", 200))).to all(be(true))
-      expect(golden.info).to include(options)
+      expect(golden.info).to include(options.except(:grow, :counting))
       expect(described_class.new(**options).add_many(keys("member", 200)).dump(format:))
         .to eq(File.binread(fixture("v1/#{name}")))
     end
   end
 
   it "opens the golden files of a killed bloomd" do
-    expect(described_class.load(fixture("v1/killed.bloom")).query_many(keys("member", 200))).to all(be(true))
+    travel_to 0
+    %w[killed killed-growing killed-expiring].each do |name|
+      expect(described_class.load(fixture("v1/#{name}.bloom")).query_many(keys("member", 200))).to all(be(true))
+    end
   end
 
   it "answers as the classic server did from its own file, and writes the same array" do
@@ -27,7 +34,8 @@ RSpec.describe BloomFilter, "#save" do
     expect((0..999).select { |number| classic.query("other-#{number}") })
       .to eq([49, 208, 312, 345, 390, 532, 546, 554, 580, 614, 742, 754, 802, 840, 911])
     ours = described_class.new(bits: 16_384, hashes: 5, scheme: :md6).add_many(keys("member", 2000))
-    expect(ours.dump(format: :classic).unpack("a9x8a2048")).to eq(File.binread(fixture("classic/sample.snap")).unpack("a9x8a*"))
+    expect(ours.dump(format: :classic).unpack("a9x8a2048"))
+      .to eq(File.binread(fixture("classic/sample.snap")).unpack("a9x8a*"))
   end
 
   it "dumps the array and little more" do

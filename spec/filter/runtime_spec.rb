@@ -20,6 +20,21 @@ RSpec.describe BloomFilter, "#add", :untyped do
     expect(ruby(script)).to eq("ok")
   end
 
+  it "tells the GC when it grows" do
+    filter = described_class.new(capacity: 100, grow: true)
+    100_000.times { |key| filter << key }
+    expect(ObjectSpace.memsize_of(filter)).to be_within(200).of(filter.info[:bytes])
+  end
+
+  it "dumps a counting filter as it was at one moment, while other threads add and delete" do
+    filter = described_class.new(capacity: 20_000_000, counting: true)
+    churn = Thread.new { (1..).each { |key| filter.add(key).tap { Thread.pass }.delete(key) } }
+    copies = Array.new(3) { described_class.parse(filter.dump) }
+    churn.kill.join
+    # Each copy holds no key, or the whole of one.
+    expect(copies.map(&:approx_size)).to all(eq(0).or(be_between(0.89, 1.01)))
+  end
+
   it "survives GC stress and compaction" do
     expect(ruby(<<~RUBY, path("saved"))).to eq("true")
       filter = BloomFilter.new(bits: 2**22, hashes: 7)

@@ -7,16 +7,22 @@ RSpec.describe "the stores" do
 
     it_behaves_like "a filter"
     it_behaves_like "a filter that rebuilds"
+    it_behaves_like "a filter that grows or expires"
+    it_behaves_like "a filter that counts"
   end
 
   context "with memory:" do
     let(:url) { "memory:" }
 
-    it_behaves_like "a store"
+    it_behaves_like "a store" do
+      it_behaves_like "a filter that counts"
+    end
   end
 
   context "with bloomd over TCP" do
-    let(:url) { bloomd("--dir", path("data")).url }
+    let(:url) { bloomd("--dir", path("data"), env: clock_environment).url }
+
+    before { url }
 
     it_behaves_like "a store"
   end
@@ -24,7 +30,10 @@ RSpec.describe "the stores" do
   context "with bloomd on a Unix socket, syncing always" do
     let(:url) { "unix://#{path("bloomd.sock")}" }
 
-    before { bloomd("--dir", path("data"), "--socket", path("bloomd.sock"), "--fsync", "always", tcp: false) }
+    before do
+      bloomd("--dir", path("data"), "--socket", path("bloomd.sock"), "--fsync", "always",
+             tcp: false, env: clock_environment)
+    end
 
     it_behaves_like "a store"
   end

@@ -32,6 +32,21 @@ RSpec.describe BloomFilter do
     end
   end
 
+  it "copies every kind whole, and combines only the fixed one" do
+    [{ grow: true }, { ttl: 3600 }, { counting: true }].each do |kind|
+      original = filter_of(*1..150, **kind)
+      copies = [original.dup, Marshal.load(Marshal.dump(original)),
+                described_class.load(original.save(path("f")) && path("f"))]
+      expect(copies).to all(eq(original).and(have_attributes(info: original.info)))
+      expect(copies.map { |copy| copy << "new" }).not_to include(original)
+      %i[| &].each do |operator|
+        expect do
+          original.public_send(operator, original)
+        end.to raise_error(BloomFilter::Unsupported)
+      end
+    end
+  end
+
   it "does not call a copy complete" do
     original = filter_of.rebuild { |fresh| fresh << "a" }
     expect([original.dup, described_class.parse(original.dump),

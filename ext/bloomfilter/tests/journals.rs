@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use bloomfilter::Error;
-use bloomfilter::filter::{Fingerprint, Options};
+use bloomfilter::filter::{Fingerprint, Mode, Options};
 use bloomfilter::storage::durable::{Durable, Fsync};
 use bloomfilter::storage::snapshot::Format;
 use bloomfilter::storage::{Place, file};
@@ -32,7 +32,7 @@ fn start(directory: &Path, boot: u64) -> Durable {
 }
 
 fn add(durable: &Durable, keys: std::ops::Range<u64>) {
-    numbers(keys).for_each(|key| _ = durable.add(&[key], |_| {}).unwrap());
+    numbers(keys).for_each(|key| _ = durable.add(&[key], Mode::Always, |_| {}).unwrap());
 }
 
 /// A killed filter, with 10 synced records and 10 that are not. Returns the snapshot and journal.
@@ -110,8 +110,31 @@ fn under_everysec_completeness_survives_a_kill_but_not_a_kill_and_a_reboot() {
 fn only_adds_that_change_a_bit_are_journalled_and_never_as_keys() {
     let directory = tempfile::tempdir().unwrap();
     let durable = start(directory.path(), 1);
-    (0..3).for_each(|_| _ = durable.add(&["a secret key"], |_| {}).unwrap());
+    (0..3).for_each(|_| _ = durable.add(&["a secret key"], Mode::Always, |_| {}).unwrap());
     let bytes = fs::read(directory.path().join("f.journal-0")).unwrap();
     assert_eq!(bytes.len(), HEADER + RECORD);
     assert!(!bytes.windows(6).any(|window| window == b"secret"));
+}
+
+#[test]
+fn a_replay_gives_the_very_bits_that_were_there_in_every_layer() {
+    // At this error rate many adds are acknowledged thanks to other keys' bits.
+    for options in [growing(sized(20, 0.5)), expiring(sized(500, 0.5), 10.0)] {
+        let directory = tempfile::tempdir().unwrap();
+        let place = Place::new(&directory.path().join("f")).unwrap();
+        let setting = SimulatedDisk::new(directory.path(), 1).setting(Fsync::Everysec);
+        let durable =
+            Durable::create(&place, &setting, filter_of(options, [""; 0]), Format::Native).unwrap();
+        for round in 0..40 {
+            bloomfilter::filter::clock::inject(Some((100 + round) * 1_000_000));
+            let keys: Vec<_> = numbers(round * 150..round * 150 + 200).collect();
+            let _ = durable.add(&keys, [Mode::Always, Mode::IfAbsent][round as usize % 2], |_| {});
+            if round % 17 == 16 {
+                durable.save().unwrap();
+            }
+            let replayed = file::load(place.path()).unwrap().filter;
+            assert!(replayed.same_bits(&durable.filter()), "round {round}");
+            assert_eq!(replayed.approx_size(), durable.filter().approx_size());
+        }
+    }
 }

@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bloomfilter::Result;
-use bloomfilter::filter::{Fingerprint, Options, Scheme};
+use bloomfilter::filter::{Fingerprint, Mode, Options, Scheme, clock};
 use bloomfilter::storage::Place;
 use bloomfilter::storage::durable::{Durable, Fsync};
 use bloomfilter::storage::snapshot::Format;
@@ -93,7 +93,7 @@ impl Run {
 
     fn add_key(&self, key: String) {
         let Some(durable) = self.durable.lock().unwrap().clone() else { return };
-        let Ok(ticket) = durable.add(&[&key], |_| {}) else { return };
+        let Ok(ticket) = durable.add(&[&key], Mode::Always, |_| {}) else { return };
         if durable.is_settled(ticket) || durable.sync().is_ok() {
             // An add from before a clear or a restore has taken hold is ordered before it.
             let goes_to_both = durable.status().rebuilding;
@@ -138,6 +138,10 @@ impl Run {
     }
 
     fn rebuild(&self, options: Options) {
+        if self.options.ttl.is_some() {
+            // It cannot be rebuilt, so it rotates instead. Two rotations expire nothing.
+            return clock::inject(Some(clock::now() + 30_000_000));
+        }
         self.replace(&["scanned"], true, |durable| {
             let id = durable.begin_rebuild(&options, Fingerprint::of(b""), Duration::MAX)?;
             durable.add_to_fresh(id, &["scanned"], |_| {})?;
@@ -173,12 +177,17 @@ impl Run {
         self.start();
         self.step(Durable::save);
         self.start();
-        if self.step(|durable| durable.merge(&filter_of(self.options, ["merged"]))) {
+        let merges = self.options.grow.is_none() && self.options.ttl.is_none();
+        if merges && self.step(|durable| durable.merge(&filter_of(self.options, ["merged"]))) {
             self.promise(|promise| {
                 promise.outcomes.iter_mut().for_each(|keys| _ = keys.insert("merged".into()))
             });
         }
-        self.rebuild(Options { scheme: Some(Scheme::Xxh3), seed: Some(5), ..sized(300, 1e-6) });
+        self.rebuild(Options {
+            scheme: Some(Scheme::Xxh3),
+            seed: Some(5),
+            ..sized(self.options.capacity.unwrap_or(300), 1e-9)
+        });
         self.step(Durable::save);
         if self.step(Durable::invalidate) {
             self.promise(|promise| promise.may_be_complete = false);
@@ -241,6 +250,16 @@ fn with_fsync_always_no_power_cut_loses_an_acknowledged_add() {
 }
 
 #[test]
+fn nor_does_one_during_growth_or_rotation() {
+    for options in [growing(sized(1, 1e-15)), expiring(sized(200, 1e-6), 60.0)] {
+        clock::inject(Some(3_000_000_000));
+        let run = Run::new(Fsync::Always, options, None);
+        run.live();
+        assert!(run.verify() > 300);
+    }
+}
+
+#[test]
 fn with_everysec_a_filter_that_lost_an_add_is_never_complete() {
     let run = Run::new(Fsync::Everysec, both_schemes()[0], None);
     run.live();
@@ -262,7 +281,7 @@ fn no_failed_write_or_sync_loses_an_acknowledged_add() {
 fn an_add_that_changes_no_bit_still_waits_for_the_add_that_set_them() {
     let run = Run::new(Fsync::Always, both_schemes()[0], None);
     run.start();
-    run.step(|durable| durable.add(&["twice"], |_| {}).map(drop));
+    run.step(|durable| durable.add(&["twice"], Mode::Always, |_| {}).map(drop));
     run.add_key("twice".into());
     run.cut();
     run.verify();

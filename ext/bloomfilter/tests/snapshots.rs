@@ -19,12 +19,15 @@ fn is_corrupt(bytes: &[u8]) -> bool {
     matches!(parse(bytes), Err(Error::Corrupt(_)))
 }
 
-fn samples() -> [Vec<u8>; 3] {
+fn samples() -> [Vec<u8>; 6] {
     let sample = |options, format| dump(&Arc::new(filter_of(options, numbers(0..50))), format);
     let md6 = exact(Scheme::Md6, 1024, 3);
     [
         sample(sized(100, 0.01), Format::Native),
         sample(md6, Format::Native),
+        sample(growing(sized(10, 1e-4)), Format::Native),
+        sample(expiring(sized(50, 0.01), 60.0), Format::Native),
+        sample(counting(sized(50, 0.01)), Format::Native),
         sample(md6, Format::Classic),
     ]
 }
@@ -42,7 +45,7 @@ fn every_changed_bit_is_caught() {
 
 #[test]
 fn every_cut_is_caught_but_one_that_leaves_a_whole_classic_file() {
-    for (bytes, whole) in samples().iter().zip([None, None, Some(17 + 128)]) {
+    for (bytes, whole) in samples().iter().zip([None, None, None, None, None, Some(17 + 128)]) {
         for length in 0..bytes.len() {
             assert_eq!(is_corrupt(&bytes[..length]), Some(length) != whole, "{length} bytes");
         }
@@ -53,7 +56,11 @@ fn every_cut_is_caught_but_one_that_leaves_a_whole_classic_file() {
 #[test]
 fn a_header_with_a_right_checksum_is_still_not_believed() {
     let huge = (1u64 << 30).to_le_bytes();
-    let edits: [(usize, &[u8]); 6] = [
+    let edits: [(usize, &[u8]); 10] = [
+        (10, &[3]),
+        (10, &[9]),
+        (12, &[0]),
+        (72, &[1]),
         (80, &huge),
         (80, &(1u64 << 51).to_le_bytes()),
         (89, &[0]),
@@ -64,7 +71,7 @@ fn a_header_with_a_right_checksum_is_still_not_believed() {
     for (offset, edit) in edits {
         let mut bytes = samples()[0].clone();
         bytes[offset..offset + edit.len()].copy_from_slice(edit);
-        for end in [96, bytes.len() - 8] {
+        for end in [104, bytes.len() - 8] {
             let checksum = xxhash_rust::xxh3::xxh3_64(&bytes[..end]);
             bytes[end..end + 8].copy_from_slice(&checksum.to_le_bytes());
         }
@@ -78,6 +85,9 @@ fn any_options() -> impl Strategy<Value = Options> {
             seed: Some(seed),
             ..sized(capacity, rate)
         }),
+        (1..100u64, 1e-9..0.9f64).prop_map(|(capacity, rate)| growing(sized(capacity, rate))),
+        (1..100u64, 1e3..1e9f64).prop_map(|(capacity, ttl)| expiring(sized(capacity, 0.01), ttl)),
+        (1..50_000u64).prop_map(|capacity| counting(sized(capacity, 0.01))),
         (1..2_000_000u64, 1..=64u64).prop_map(|(bits, hashes)| exact(Scheme::Xxh3, bits, hashes)),
         (0..21u32, 1..=24u64).prop_map(|(width, hashes)| exact(Scheme::Md6, 1 << width, hashes)),
     ]
@@ -96,7 +106,7 @@ proptest! {
     }
 
     #[test]
-    fn noise_after_a_good_start_is_corrupt(sample in 0..2usize, keep in 0..104usize, noise: Vec<u8>) {
+    fn noise_after_a_good_start_is_corrupt(sample in 0..5usize, keep in 0..200usize, noise: Vec<u8>) {
         prop_assert!(is_corrupt(&[&samples()[sample][..keep], &noise].concat()));
     }
 }

@@ -16,6 +16,8 @@ class BloomFilter
                 current_error_rate bytes].freeze
 
       def self.connect(url, name, **options)
+        raise Unsupported, "bloomd does not serve counting filters; use memory:" if options[:counting]
+
         client = HTTP::Client.new(HTTP::Endpoint.new(url, **options.slice(*HTTP::Endpoint::OPTIONS)))
         new(client, name, **options.except(*HTTP::Endpoint::OPTIONS))
       end

@@ -14,6 +14,8 @@ class BloomFilter
 
       def query(key) = filter.query(key)
 
+      def delete(key) = filter.delete(key) && self
+
       def add_many(keys)
         Keys.each_slice(keys) { |slice| filter.add_many(slice) }
         self

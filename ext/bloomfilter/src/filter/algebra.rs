@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Filter;
+use super::{Filter, Kind, Layer};
 use crate::Result;
 use crate::error::ensure;
 
@@ -13,6 +13,14 @@ impl Filter {
     /// Two filters can be combined only if every key has the same bits in both.
     pub fn check_compatible(&self, other: &Self) -> Result<()> {
         let (ours, theirs) = (&self.plan, &other.plan);
+        for kind in [ours.kind, theirs.kind] {
+            let name = kind.name();
+            ensure!(
+                kind == Kind::Fixed,
+                Unsupported,
+                "{name} filters cannot be merged or combined"
+            );
+        }
         ensure!(
             (ours.shape, ours.seed) == (theirs.shape, theirs.seed),
             Incompatible,
@@ -30,21 +38,21 @@ impl Filter {
         ensure!(
             self.check_compatible(other).is_ok(),
             Incompatible,
-            "a rebuild to another size, scheme or seed is under way, and would lose the merged keys"
+            "a rebuild to another kind, size, scheme or seed is under way, and would lose the merged keys"
         );
         Ok(())
     }
 
     /// The parts of a merge. Other writers can take their turn between two of them.
     pub fn merge_parts(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let words = self.layer.words().len();
+        let words = self.newest.words().len();
         (0..words).step_by(MERGE_WORDS).map(move |start| start..words.min(start + MERGE_WORDS))
     }
 
     /// Takes in one part of `other`. This is a write.
     pub fn merge_part(&self, other: &Self, part: Range<usize>) -> Result<()> {
         self.check_compatible(other)?;
-        self.layer.or_words(part.start, other.layer.read_words(part));
+        self.newest.or_words(part.start, other.newest.read_words(part));
         Ok(())
     }
 
@@ -57,19 +65,32 @@ impl Filter {
     }
 
     pub fn duplicate(&self) -> Result<Self> {
-        self.combine(self, |ours, _| ours)
+        let labels: Vec<_> = self.layers().rev().map(Layer::label).collect();
+        let copy = Self::with_layers(self.plan, &labels, self.newest.budget())?;
+        copy.layers().zip(self.layers()).for_each(|(to, from)| to.or_words(0, from.all_words()));
+        Ok(copy)
     }
 
-    /// Whether the two give the same answer for every key.
+    /// Whether the two give the same answer for every key, now and later.
     pub fn same_bits(&self, other: &Self) -> bool {
-        self.check_compatible(other).is_ok() && self.layer.all_words().eq(other.layer.all_words())
+        fn used(filter: &Filter) -> Vec<&Layer> {
+            filter.live().filter(|layer| layer.set_bits() > 0).collect()
+        }
+        let essence = |filter: &Self| (filter.plan.kind, filter.plan.shape, filter.plan.seed);
+        let same = |(a, b): (&&Layer, &&Layer)| {
+            (a.ordinal(), a.shape()) == (b.ordinal(), b.shape()) && a.all_words().eq(b.all_words())
+        };
+        let (ours, theirs) = (used(self), used(other));
+        essence(self) == essence(other)
+            && ours.len() == theirs.len()
+            && ours.iter().zip(&theirs).all(same)
     }
 
     fn combine(&self, other: &Self, operator: impl Fn(u64, u64) -> u64) -> Result<Self> {
         self.check_compatible(other)?;
-        let result = Self::new(self.plan, self.layer.budget())?;
-        let pairs = self.layer.all_words().zip(other.layer.all_words());
-        result.layer.or_words(0, pairs.map(|(ours, theirs)| operator(ours, theirs)));
+        let result = Self::new(self.plan, self.newest.budget())?;
+        let pairs = self.newest.all_words().zip(other.newest.all_words());
+        result.newest.or_words(0, pairs.map(|(ours, theirs)| operator(ours, theirs)));
         Ok(result)
     }
 }

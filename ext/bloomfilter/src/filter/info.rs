@@ -1,6 +1,6 @@
 //! What a filter reports about itself.
 
-use super::{Filter, Scheme, model};
+use super::{Filter, Kind, Layer, Scheme, model};
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "server", derive(serde::Serialize))]
@@ -18,44 +18,55 @@ pub struct Info {
     pub fill_ratio: f64,
     pub current_error_rate: f64,
     pub bytes: u64,
+    /// Whether it holds more keys than it was made for.
+    #[cfg_attr(feature = "server", serde(skip))]
+    pub overfull: bool,
 }
 
 impl Filter {
     pub fn is_empty(&self) -> bool {
-        self.layer.set_bits() == 0
+        self.live().all(|layer| layer.set_bits() == 0)
     }
 
     pub fn bytes(&self) -> u64 {
-        self.plan.shape.bytes()
+        self.layers().map(|layer| self.plan.bytes_of(layer.shape())).sum()
     }
 
-    /// An estimate of how many different keys were added.
+    /// An estimate of how many different keys it holds.
     pub fn approx_size(&self) -> f64 {
-        model::keys_for(&self.plan.shape, self.layer.set_bits())
+        let staying = |layer: &Layer| (keys_in(layer) - layer.label().moved_on as f64).max(0.0);
+        self.live().map(staying).fold(0.0, |sum, keys| sum + keys)
     }
 
     pub fn info(&self) -> Info {
-        let (shape, target, keys) = (&self.plan.shape, self.plan.target(), self.approx_size());
+        let (kind, target, keys) = (self.plan.kind, self.plan.target(), self.approx_size());
+        let bits = self.layers().map(|layer| layer.shape().bits()).sum();
+        let rates = self.live().map(|layer| model::error_rate(layer.shape(), keys_in(layer)));
+        let current_error_rate = rates.fold(0.0, |any, rate| any + rate * (1.0 - any));
         Info {
-            kind: "fixed",
-            scheme: shape.scheme(),
+            kind: kind.name(),
+            scheme: self.plan.shape.scheme(),
             seed: self.plan.seed,
-            ttl: None,
-            bits: shape.bits(),
-            hashes: shape.hashes(),
+            ttl: kind.ttl().map(|ttl| ttl.seconds()),
+            bits,
+            hashes: self.newest.shape().hashes(),
             capacity: target.capacity,
             error_rate: target.error_rate,
             approx_size: keys.is_finite().then_some(keys),
-            fill_ratio: (self.layer.set_bits() as f64 / shape.bits() as f64).min(1.0),
-            current_error_rate: model::error_rate(shape, keys),
+            fill_ratio: (self.live().map(Layer::set_bits).sum::<u64>() as f64 / bits as f64)
+                .min(1.0),
+            current_error_rate,
             bytes: self.bytes(),
+            overfull: match kind {
+                Kind::Growing => false,
+                // Its window is longer than the ttl that its capacity is for.
+                Kind::Expiring(_) => current_error_rate > target.error_rate,
+                Kind::Fixed | Kind::Counting => keys.round() > target.capacity as f64,
+            },
         }
     }
 }
 
-impl Info {
-    /// Whether it holds more keys than it was made for.
-    pub fn is_overfull(&self) -> bool {
-        self.approx_size.is_none_or(|keys| keys > self.capacity as f64 && keys >= 2.0)
-    }
+fn keys_in(layer: &Layer) -> f64 {
+    model::keys_for(layer.shape(), layer.set_bits())
 }

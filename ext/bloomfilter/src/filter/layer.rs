@@ -1,4 +1,4 @@
-//! One bit array, and the count of its set bits.
+//! One array of bits or counters, and the count of those that are set.
 //!
 //! Any number of threads may read while one writes. Writers use plain stores, since a locked OR
 //! costs several times as much, so the owner must let only one thread write at a time.
@@ -8,22 +8,79 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::shape::Shape;
 use super::words::{Budget, Words};
-use super::{classic, lines};
+use super::{Kind, Plan, classic, counters, lines, model};
 use crate::Result;
 
 /// A batch prefetches this many keys in one go, a burst ahead of those it is working on. Spread
 /// among the probes, too few prefetches are in flight to overlap their TLB misses.
 const BURST: usize = 64;
 
+/// What a snapshot or a journal says of a layer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Label {
+    /// Its place in a growing filter, or its generation in an expiring one.
+    pub ordinal: u64,
+    pub shape: Shape,
+    /// How many of its keys were added again to a newer generation.
+    pub moved_on: u64,
+}
+
+impl Label {
+    pub fn first(shape: Shape) -> Self {
+        Self { ordinal: 0, shape, moved_on: 0 }
+    }
+}
+
 pub struct Layer {
     shape: Shape,
     array: Words,
     set_bits: AtomicU64,
+    counting: bool,
+    ordinal: u64,
+    moved_on: AtomicU64,
+    /// Past this a layer of a growing filter would exceed its share of the error rate.
+    most_set_bits: u64,
 }
 
 impl Layer {
-    pub fn new(shape: Shape, budget: &Budget) -> Result<Self> {
-        Ok(Self { shape, array: Words::zeroed(shape.bytes(), budget)?, set_bits: 0.into() })
+    pub fn new(label: Label, plan: &Plan, budget: &Budget) -> Result<Self> {
+        let Label { ordinal, shape, moved_on } = label;
+        let most_set_bits = match plan.kind {
+            Kind::Growing => {
+                model::set_bits_for(&shape, plan.target().error_rate * plan.kind.share(ordinal))
+                    .max(shape.hashes().into())
+            }
+            _ => u64::MAX,
+        };
+        Ok(Self {
+            shape,
+            array: Words::zeroed(plan.bytes_of(&shape), budget)?,
+            set_bits: 0.into(),
+            counting: plan.kind == Kind::Counting,
+            ordinal,
+            moved_on: moved_on.into(),
+            most_set_bits,
+        })
+    }
+
+    pub fn label(&self) -> Label {
+        Label { ordinal: self.ordinal, shape: self.shape, moved_on: self.moved_on.load(Relaxed) }
+    }
+
+    #[inline]
+    pub fn ordinal(&self) -> u64 {
+        self.ordinal
+    }
+
+    pub fn note_moved_on(&self) {
+        self.moved_on.store(self.moved_on.load(Relaxed).saturating_add(1), Relaxed);
+    }
+
+    /// How many more keys are certain to fit.
+    #[inline]
+    pub fn room(&self) -> usize {
+        let bits = self.most_set_bits.saturating_sub(self.set_bits());
+        usize::try_from(bits / u64::from(self.shape.hashes())).unwrap_or(usize::MAX)
     }
 
     #[inline]
@@ -60,6 +117,40 @@ impl Layer {
         };
         self.count(changed);
         changed > 0
+    }
+
+    /// As [`Self::may_contain`], for a digest of the default scheme, which all but fixed filters have.
+    #[inline]
+    pub fn contains(&self, digest: u128) -> bool {
+        match self.counting {
+            true => counters::contains(self.lines(), self.words(), digest),
+            false => self.lines().contains(&self.array, digest),
+        }
+    }
+
+    /// As [`Self::add`], for such a digest.
+    #[inline]
+    pub fn insert(&self, digest: u128) -> bool {
+        let changed = match self.counting {
+            true => counters::increment(self.lines(), self.words(), digest),
+            false => self.lines().insert(&self.array, digest),
+        };
+        self.count(changed);
+        changed > 0
+    }
+
+    /// For counters only.
+    pub fn remove(&self, digest: u128) {
+        let emptied = counters::decrement(self.lines(), self.words(), digest);
+        self.set_bits.store(self.set_bits() - emptied, Relaxed);
+    }
+
+    #[inline]
+    fn lines(&self) -> &lines::Lines {
+        match &self.shape {
+            Shape::Lines(lines) => lines,
+            Shape::Classic(_) => unreachable!("a plan gives md6 only to a fixed filter"),
+        }
     }
 
     /// Answers [`Self::may_contain`] for each of the digests.
@@ -123,11 +214,12 @@ impl Layer {
 
     /// ORs `words` in, from word `start` on. Pages that gain nothing are not written.
     pub fn or_words(&self, start: usize, words: impl Iterator<Item = u64>) {
+        let set = |word| if self.counting { counters::occupied(word) } else { word };
         let mut changed = 0;
         for (ours, theirs) in self.words()[start..].iter().zip(words).filter(|pair| pair.1 != 0) {
             let before = ours.load(Relaxed);
             ours.store(before | theirs, Relaxed);
-            changed += u64::from((theirs & !before).count_ones());
+            changed += u64::from((set(theirs) & !set(before)).count_ones());
         }
         self.count(changed);
     }

@@ -33,6 +33,20 @@ pub fn keys_for(shape: &Shape, set_bits: u64) -> f64 {
     if fill == 1.0 { f64::INFINITY } else { log1p(-fill) / log_left_clear(shape) }
 }
 
+/// The number of set bits at which the error rate reaches `error_rate`.
+pub fn set_bits_for(shape: &Shape, error_rate: f64) -> u64 {
+    let (mut within, mut over) = (0, shape.bits());
+    while over - within > 1 {
+        let middle = within.midpoint(over);
+        if self::error_rate(shape, keys_for(shape, middle)) <= error_rate {
+            within = middle;
+        } else {
+            over = middle;
+        }
+    }
+    within
+}
+
 /// The log of the chance that one key leaves a given bit clear.
 fn log_left_clear(shape: &Shape) -> f64 {
     let bits = shape.bits() as f64;

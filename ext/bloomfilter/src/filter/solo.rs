@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Budget, Digests, Filter, Fingerprint, Options};
+use super::{Budget, Digests, Filter, Fingerprint, Kind, Mode, Options};
 use crate::error::ensure;
 use crate::{Error, Result};
 
@@ -33,9 +33,10 @@ impl Batch {
 }
 
 impl Solo {
-    pub fn new(filter: Filter) -> Self {
+    pub fn new(filter: impl Into<Arc<Filter>>) -> Self {
+        let filter: Arc<Filter> = filter.into();
         filter.set_completeness(None);
-        Self { filter: Arc::new(filter), fresh: None, rebuilds: 0 }
+        Self { filter, fresh: None, rebuilds: 0 }
     }
 
     #[inline(always)]
@@ -47,18 +48,34 @@ impl Solo {
         self.filter.bytes() + self.fresh.as_ref().map_or(0, |fresh| fresh.bytes())
     }
 
-    /// Returns whether the key was new.
+    /// Returns whether the key was new; or `None`, and adds nothing, if it takes a batch to add it.
     #[inline(always)]
-    pub fn add(&mut self, key: &[u8]) -> bool {
-        if let Some(fresh) = &mut self.fresh {
-            fresh.add_out_of_line(key);
+    pub fn add_in_place(&mut self, key: &[u8], mode: Mode) -> Option<bool> {
+        if self.fresh.is_some() || self.must_copy() {
+            return None;
         }
-        self.filter.add(key)
+        self.filter.add_in_place(key, mode)
     }
 
-    #[cold]
-    fn add_out_of_line(&mut self, key: &[u8]) {
-        self.filter.add(key);
+    /// Counters also go down, so a long read of changing ones would see a state that never was.
+    /// It keeps the array that it has, and we go on with a copy.
+    #[inline(always)]
+    fn must_copy(&self) -> bool {
+        self.filter.plan().kind == Kind::Counting && Arc::strong_count(&self.filter) > 1
+    }
+
+    fn writable(&mut self) -> Result<&mut Arc<Filter>> {
+        if self.must_copy() {
+            let copy = self.filter.duplicate()?;
+            copy.set_completeness(self.filter.completeness());
+            self.filter = Arc::new(copy);
+        }
+        Ok(&mut self.filter)
+    }
+
+    /// A rebuild's fresh filter is left alone. It may not have the key yet, and would lose others.
+    pub fn delete(&mut self, key: &[u8]) -> Result<()> {
+        self.writable()?.delete(key)
     }
 
     pub fn batch(&self, keys: usize) -> Batch {
@@ -67,11 +84,19 @@ impl Solo {
     }
 
     #[inline]
-    pub fn add_batch(&mut self, batch: &Batch, answer: impl FnMut(bool)) {
-        if let Some((fresh, digests)) = self.fresh.as_ref().zip(batch.fresh.as_ref()) {
-            fresh.filter.add_each(digests.as_bytes(), |_| {});
+    pub fn add_batch(&mut self, batch: &Batch, mode: Mode, answer: impl FnMut(bool)) -> Result<()> {
+        let unlogged = |_: &Filter, _: &[u8]| Ok(());
+        if let Some((fresh, digests)) = self.fresh.as_mut().zip(batch.fresh.as_ref()) {
+            // Always: a key that is new to the old filter may be deleted later, so it must count.
+            Filter::add_each(
+                fresh.writable()?,
+                digests.as_bytes(),
+                Mode::Always,
+                unlogged,
+                |_| {},
+            )?;
         }
-        self.filter.add_each(batch.ours.as_bytes(), answer);
+        Filter::add_each(self.writable()?, batch.ours.as_bytes(), mode, unlogged, answer)
     }
 
     #[inline]
@@ -94,7 +119,7 @@ impl Solo {
     }
 
     /// Installs another filter, not complete, and fails a rebuild under way.
-    pub fn replace(&mut self, filter: Filter) {
+    pub fn replace(&mut self, filter: Arc<Filter>) {
         *self = Self { rebuilds: self.rebuilds, ..Self::new(filter) };
     }
 

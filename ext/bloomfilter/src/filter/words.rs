@@ -24,11 +24,12 @@ pub type Line = [AtomicU64; LINE_WORDS];
 pub struct Budget {
     limit: u64,
     used: Arc<AtomicU64>,
+    overdraft: bool,
 }
 
 impl Budget {
     pub fn new(limit: u64) -> Self {
-        Self { limit, used: Arc::default() }
+        Self { limit, used: Arc::default(), overdraft: false }
     }
 
     pub fn unlimited() -> Self {
@@ -37,7 +38,7 @@ impl Budget {
 
     /// The same account with no limit, for arrays that must not be refused.
     pub fn overdraft(&self) -> Self {
-        Self { limit: u64::MAX, used: self.used.clone() }
+        Self { overdraft: true, ..self.clone() }
     }
 
     pub fn limit(&self) -> u64 {
@@ -49,9 +50,10 @@ impl Budget {
     }
 
     fn draw(&self, bytes: u64) -> Result<Loan> {
-        let within_limit = |used: u64| used.checked_add(bytes).filter(|&sum| sum <= self.limit);
+        let within_limit =
+            |used: u64| used.checked_add(bytes).filter(|&sum| self.overdraft || sum <= self.limit);
         match self.used.fetch_update(Relaxed, Relaxed, within_limit) {
-            Ok(_) => Ok(Loan { bytes, budget: self.clone() }),
+            Ok(_) => Ok(Loan { bytes, budget: Self { overdraft: false, ..self.clone() } }),
             Err(used) => Err(Error::Limit(format!(
                 "{bytes} more bytes would pass the --max-memory limit of {} ({used} in use)",
                 self.limit
@@ -111,6 +113,7 @@ impl Words {
         Ok(Self { start, lines: layout.size() / LINE_BYTES, block, loan })
     }
 
+    /// The budget that this was drawn from, with its limit in force.
     pub fn budget(&self) -> &Budget {
         &self.loan.budget
     }

@@ -7,7 +7,7 @@ use magnus::{Error, Module, RArray, RClass, Ruby, Value, method};
 
 use super::single::boolean;
 use super::{Handle, key};
-use crate::filter::{Batch, Solo, prefetch};
+use crate::filter::{Batch, Mode, Solo, prefetch};
 
 /// Other threads and interrupts get a turn after this many keys.
 const TURN: usize = 1024;
@@ -22,7 +22,9 @@ pub fn define(class: RClass) -> Result<(), Error> {
 
 fn add_array(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<(), Error> {
     receiver.check_frozen()?;
-    each_turn(ruby, &receiver, keys, None, |solo, batch, _| solo.add_batch(batch, |_| {}))
+    each_turn(ruby, &receiver, keys, None, |solo, batch, _| {
+        solo.add_batch(batch, Mode::Always, |_| {})
+    })
 }
 
 fn add_array_if_new(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<RArray, Error> {
@@ -31,7 +33,7 @@ fn add_array_if_new(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<
     (0..keys.len()).try_for_each(|index| key::check(ruby, keys.entry(index as isize)?))?;
     let all = ruby.ary_new_capa(keys.len());
     each_turn(ruby, &receiver, keys, Some(all), |solo, batch, answers| {
-        solo.add_batch(batch, |new| answers.push(answer(new)));
+        solo.add_batch(batch, Mode::IfAbsent, |new| answers.push(answer(new)))
     })?;
     Ok(all)
 }
@@ -40,6 +42,7 @@ fn query_array(ruby: &Ruby, handle: &Handle, keys: RArray) -> Result<RArray, Err
     let all = ruby.ary_new_capa(keys.len());
     each_turn(ruby, handle, keys, Some(all), |solo, batch, answers| {
         solo.query_batch(batch, |present| answers.push(answer(present)));
+        Ok(())
     })?;
     Ok(all)
 }
@@ -57,17 +60,16 @@ fn each_turn(
     handle: &Handle,
     keys: RArray,
     all: Option<RArray>,
-    work: impl Fn(&mut Solo, &Batch, &mut Vec<Value>),
+    work: impl Fn(&mut Solo, &Batch, &mut Vec<Value>) -> crate::Result<()>,
 ) -> Result<(), Error> {
     let (mut done, mut answers) = (0, Vec::with_capacity(keys.len().min(TURN)));
     while done < keys.len() {
         answers.clear();
         let mut turn = |keys: &[Value]| {
-            handle.with(|solo| {
+            handle.write(|solo| {
                 let mut batch = solo.batch(keys.len().min(TURN));
                 let hashed = hash_plain(keys, &mut batch);
-                work(solo, &batch, &mut answers);
-                Ok(hashed)
+                work(solo, &batch, &mut answers).map(|()| hashed)
             })
         };
         // SAFETY: a turn does not call Ruby, so the Array cannot change during it.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use magnus::{DataTypeFunctions, TypedData};
 
 use crate::error::ensure;
-use crate::filter::{Filter, Solo};
+use crate::filter::{Filter, Mode, Solo};
 use crate::{Error, Result};
 
 #[derive(Default, TypedData)]
@@ -51,7 +51,7 @@ impl DataTypeFunctions for Handle {
 
 impl Handle {
     /// Gives the object its filter, or another one.
-    pub fn install(&self, filter: Filter) -> Result<()> {
+    pub fn install(&self, filter: Arc<Filter>) -> Result<()> {
         if self.shared.get().is_some() {
             return self.restructure(|solo| {
                 solo.replace(filter);
@@ -86,10 +86,35 @@ impl Handle {
             Unsupported,
             "the fresh filter of a rebuild cannot be cleared, invalidated, restored or rebuilt"
         );
+        self.write(work)
+    }
+
+    /// As [`Self::with`], for work that may change how much memory there is.
+    #[inline]
+    pub fn write<T>(&self, work: impl FnOnce(&mut Solo) -> Result<T>) -> Result<T> {
         let shared = self.shared()?;
         let result = self.with(work);
         shared.report(shared.solo.borrow().bytes());
         result
+    }
+
+    /// Returns whether the key was new.
+    #[inline(always)]
+    pub fn add(&self, key: &[u8], mode: Mode) -> Result<bool> {
+        let added = self.with(
+            #[inline(always)]
+            |solo| Ok(solo.add_in_place(key, mode)),
+        )?;
+        added.map_or_else(|| self.add_as_batch(key, mode), Ok)
+    }
+
+    #[cold]
+    fn add_as_batch(&self, key: &[u8], mode: Mode) -> Result<bool> {
+        self.write(|solo| {
+            let (mut batch, mut was_new) = (solo.batch(1), false);
+            batch.push(key);
+            solo.add_batch(&batch, mode, |new| was_new = new).map(|()| was_new)
+        })
     }
 
     /// The filter as it is now, for a read that may outlast the GVL.

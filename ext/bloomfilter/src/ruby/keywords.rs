@@ -16,6 +16,9 @@ pub fn options(ruby: &Ruby, given: RHash) -> Result<Options, Error> {
         hashes: get(ruby, given, "hashes")?,
         scheme: scheme.map(|name| Ok::<_, Error>(name.name()?.parse()?)).transpose()?,
         seed: get(ruby, given, "seed")?,
+        grow: get(ruby, given, "grow")?,
+        ttl: get(ruby, given, "ttl")?,
+        counting: get(ruby, given, "counting")?,
     })
 }
 

@@ -1,6 +1,6 @@
-//! `add`, `add?` and `query`.
+//! The methods that take one key.
 //!
-//! Each first tries the common case on raw values, which takes about half the time of a call
+//! All but `delete` first try the common case on raw values, which takes about half the time of a call
 //! through magnus. Whatever is left, errors included, takes the ordinary way.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,21 +12,28 @@ use magnus::{Error, Module, RClass, Ruby, Value, method};
 use rb_sys::{Qfalse, Qnil, Qtrue, VALUE};
 
 use super::{Handle, key};
-use crate::filter::Solo;
+use crate::filter::Mode;
 
 type Method = unsafe extern "C" fn(Value, Value) -> Value;
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("add", entry::<Add> as Method)?;
     class.define_method("add?", entry::<AddIfNew> as Method)?;
+    class.define_method("delete", method!(delete, 1))?;
     class.define_method("query", entry::<Query> as Method)
+}
+
+fn delete(ruby: &Ruby, receiver: Obj<Handle>, key: Value) -> Result<Obj<Handle>, Error> {
+    receiver.check_frozen()?;
+    key::with(ruby, key, |key| receiver.with(|solo| solo.delete(key)))??;
+    Ok(receiver)
 }
 
 trait Call {
     const WRITES: bool = true;
     const ORDINARY: Method;
 
-    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE>;
+    fn run(handle: &Handle, key: &[u8], receiver: VALUE) -> crate::Result<VALUE>;
 }
 
 struct Add;
@@ -37,8 +44,8 @@ impl Call for Add {
     const ORDINARY: Method = method!(ordinary::<Add>, 1);
 
     #[inline(always)]
-    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
-        solo.add(key);
+    fn run(handle: &Handle, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
+        handle.add(key, Mode::Always)?;
         Ok(receiver)
     }
 }
@@ -47,8 +54,8 @@ impl Call for AddIfNew {
     const ORDINARY: Method = method!(ordinary::<AddIfNew>, 1);
 
     #[inline(always)]
-    fn run(solo: &mut Solo, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
-        Ok(if solo.add(key) { receiver } else { Qnil.into() })
+    fn run(handle: &Handle, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
+        Ok(if handle.add(key, Mode::IfAbsent)? { receiver } else { Qnil.into() })
     }
 }
 
@@ -57,8 +64,11 @@ impl Call for Query {
     const ORDINARY: Method = method!(ordinary::<Query>, 1);
 
     #[inline(always)]
-    fn run(solo: &mut Solo, key: &[u8], _: VALUE) -> crate::Result<VALUE> {
-        Ok(boolean(solo.filter().may_contain(key)))
+    fn run(handle: &Handle, key: &[u8], _: VALUE) -> crate::Result<VALUE> {
+        handle.with(
+            #[inline(always)]
+            |solo| Ok(boolean(solo.filter().may_contain(key))),
+        )
     }
 }
 
@@ -95,10 +105,7 @@ fn ordinary<C: Call>(ruby: &Ruby, receiver: Obj<Handle>, key: Value) -> Result<V
 
 #[inline(always)]
 fn run<C: Call>(handle: &Handle, key: &[u8], receiver: Value) -> crate::Result<Value> {
-    let answer = handle.with(
-        #[inline(always)]
-        |solo| C::run(solo, key, receiver.as_raw()),
-    )?;
+    let answer = C::run(handle, key, receiver.as_raw())?;
     // SAFETY: a call answers with its receiver, true, false or nil.
     Ok(unsafe { Value::from_raw(answer) })
 }

@@ -1,13 +1,14 @@
 //! The methods that act on a whole filter.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use magnus::typed_data::Obj;
 use magnus::value::ReprValue;
 use magnus::{Error, Module, Object, RClass, RHash, RModule, RString, Ruby, function, method};
 
 use super::{Handle, gvl, keywords};
-use crate::filter::{Budget, Filter, Fingerprint};
+use crate::filter::{Budget, Filter, Fingerprint, clock};
 use crate::storage::snapshot::{self, Encoder};
 use crate::storage::{Place, file};
 
@@ -35,6 +36,7 @@ pub fn define(class: RClass, native: RModule) -> Result<(), Error> {
     class.define_private_method("commit_rebuild", method!(commit_rebuild, 2))?;
     class.define_private_method("abort_rebuild", method!(abort_rebuild, 1))?;
     native.define_singleton_method("check_options", function!(check_options, 1))?;
+    native.define_singleton_method("inject_clock", function!(clock::inject, 1))?;
     native.define_singleton_method("check_snapshot", function!(check_snapshot, 1))?;
     native.define_singleton_method("journalled?", function!(is_journalled, 1))?;
     native.define_singleton_method("adopt_file", function!(adopt_file, 2))
@@ -52,9 +54,9 @@ fn describe(ruby: &Ruby, handle: &Handle) -> Result<RHash, Error> {
     keywords::info(ruby, &handle.filter()?.info())
 }
 
-fn install(receiver: Receiver, filter: Filter) -> Result<Receiver, Error> {
+fn install(receiver: Receiver, filter: impl Into<Arc<Filter>>) -> Result<Receiver, Error> {
     receiver.check_frozen()?;
-    receiver.install(filter)?;
+    receiver.install(filter.into())?;
     Ok(receiver)
 }
 

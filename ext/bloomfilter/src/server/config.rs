@@ -56,6 +56,15 @@ pub struct Config {
     #[arg(long, env = "BLOOMD_ERROR_RATE", requires = "capacity", allow_negative_numbers = true)]
     pub error_rate: Option<f64>,
 
+    /// Let that filter grow past its capacity
+    #[arg(long, env = "BLOOMD_GROW", requires = "capacity", conflicts_with = "ttl")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    pub grow: bool,
+
+    /// Let that filter's keys expire; its capacity is then for each such span
+    #[arg(long, env = "BLOOMD_TTL", requires = "capacity", value_name = "SECONDS")]
+    pub ttl: Option<f64>,
+
     /// Seconds between snapshots; 0 for none
     #[arg(short = 't', long, env = "BLOOMD_SNAPSHOT_INTERVAL", value_name = "SECONDS")]
     #[arg(default_value_t = 300)]
@@ -103,8 +112,10 @@ impl Config {
     /// How to make the filter named "default" if it is missing.
     pub fn new_filter(&self) -> (Options, Format) {
         if self.capacity.is_some() {
-            let (capacity, error_rate) = (self.capacity, self.error_rate);
-            return (Options { capacity, error_rate, ..Options::default() }, Format::Native);
+            let Self { capacity, error_rate, grow, ttl, .. } = *self;
+            let options =
+                Options { capacity, error_rate, grow: Some(grow), ttl, ..Options::default() };
+            return (options, Format::Native);
         }
         let (bits, hashes) = (self.bits.or(Some(1 << 33)), self.hashes.or(Some(10)));
         (Options { bits, hashes, scheme: Some(Scheme::Md6), ..Options::default() }, Format::Classic)

@@ -126,7 +126,9 @@ impl Registry {
         if let Some(entry) = self.open(name) {
             return Ok((entry, false));
         }
-        let filter = Filter::new(options.plan()?, &self.setting.budget)?;
+        let plan = options.plan()?;
+        Durable::check_kind(&plan)?;
+        let filter = Filter::new(plan, &self.setting.budget)?;
         Ok((self.create(name, filter, format)?, true))
     }
 
@@ -244,6 +246,7 @@ pub fn find<'a>(entries: &'a Entries, name: &str) -> Result<&'a Arc<Entry>> {
 
 fn announce(verb: &str, name: &str, durable: &Durable) {
     let (path, filter) = (durable.place().path().display(), durable.filter());
+    let (kind, shape) = (filter.plan().kind.name(), filter.newest().shape());
     let replayed = if durable.status().changed { ", with its journal replayed" } else { "" };
-    log::info!("{name}: {verb} {path}{replayed} ({})", filter.plan().shape);
+    log::info!("{name}: {verb} {path}{replayed} ({kind}, {shape})");
 }

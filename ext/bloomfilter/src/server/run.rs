@@ -86,9 +86,7 @@ fn open_filters(config: &Config) -> Result<Registry> {
             return Err(Error::Unavailable(cause.to_string()));
         }
         if !created && config.has_sizing() {
-            log::info!(
-                "{DEFAULT}: the existing file overrides -m, -k, --capacity and --error-rate"
-            );
+            log::info!("{DEFAULT}: the existing file overrides the options that size a new one");
         }
     }
     registry.open_all()?;

@@ -97,12 +97,12 @@ fn report(entry: &Entry, before: Option<&Reported>) -> Reported {
         _ => {}
     }
     let info = entry.opened.as_ref().ok().map(|durable| durable.filter().info());
-    let overfull = info.filter(|info| info.is_overfull());
+    let overfull = info.filter(|info| info.overfull);
     if let Some(info) = overfull.as_ref().filter(|_| !before.is_some_and(|before| before.overfull))
     {
         log::warn!(
             "{name}: past its capacity of {} keys, with an error rate of {:.2e} that will keep \
-             rising; rebuild it larger",
+             rising; it needs a larger capacity",
             info.capacity,
             info.current_error_rate
         );

@@ -5,6 +5,7 @@ pub mod disk;
 pub mod durable;
 pub mod file;
 pub mod journal;
+mod label;
 mod place;
 pub mod snapshot;
 

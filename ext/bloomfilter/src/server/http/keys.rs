@@ -33,7 +33,7 @@ pub fn at_once(
         if verb == Verb::Check {
             was_present = durable.filter().may_contain(&key);
         } else {
-            let _settled_already = durable.add(&[key], |new| was_present = !new)?;
+            let _settled_already = durable.add(&[key], verb.mode(), |new| was_present = !new)?;
         }
         count(entry, verb, was_present, 1);
         Ok(reply::text(verb.answer(was_present).line()))

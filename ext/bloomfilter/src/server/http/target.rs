@@ -7,7 +7,7 @@ use super::batch::Answer;
 use super::route::{Address, Verb};
 use super::{Service, aside};
 use crate::Result;
-use crate::filter::{Digests, Filter};
+use crate::filter::{Digests, Filter, Mode};
 use crate::server::entry::Entry;
 use crate::storage::durable::{Durable, RebuildId, Ticket};
 
@@ -54,7 +54,9 @@ impl Target {
                     filter.may_contain_each(digests.as_bytes(), &mut answer);
                 }
             }
-            (_, None) => ticket = self.entry.durable()?.add(keys, |new| answer(!new))?,
+            (_, None) => {
+                ticket = self.entry.durable()?.add(keys, verb.mode(), |new| answer(!new))?
+            }
             (_, Some(id)) => self.entry.durable()?.add_to_fresh(id, keys, |new| answer(!new))?,
         }
         if self.rebuild.is_none() {
@@ -78,6 +80,11 @@ impl Target {
 }
 
 impl Verb {
+    #[inline]
+    pub fn mode(self) -> Mode {
+        if self == Self::Add { Mode::Always } else { Mode::IfAbsent }
+    }
+
     #[inline]
     pub fn answer(self, was_present: bool) -> Answer {
         match (self, was_present) {

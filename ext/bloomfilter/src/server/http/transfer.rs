@@ -15,6 +15,7 @@ use super::reply::{self, Outcome, Refusal};
 use super::route::Address;
 use super::target::Target;
 use super::{Service, aside, query};
+use crate::storage::durable::Durable;
 use crate::storage::snapshot::{self, Encoder, Format, Snapshot};
 
 pub fn download(service: &Service, request: &Request, address: &Address) -> Outcome {
@@ -77,7 +78,9 @@ async fn upload(service: &Service, request: &mut Request) -> Result<Snapshot, Re
         && sender.send(chunk).await.is_ok()
     {}
     drop(sender);
-    Ok(read.await?)
+    let snapshot = read.await?;
+    Durable::check_kind(snapshot.filter.plan())?;
+    Ok(snapshot)
 }
 
 struct Chunks {

@@ -1,5 +1,6 @@
 //! Adds: journal first, then bits, then the reply.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::MutexGuard;
@@ -7,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::writer::{Stage, Writer};
 use super::{Durable, Fsync};
 use crate::Result;
-use crate::filter::{Digests, Filter};
+use crate::filter::{Digests, Filter, Label, Mode};
 use crate::storage::journal::Record;
 
 /// A batch takes the writer lock for this many keys at a time.
@@ -21,12 +22,17 @@ pub struct Ticket(u64);
 
 impl Durable {
     /// Calls `answer` with whether each key was new. After an error, some keys may have been added.
-    pub fn add(&self, keys: &[impl AsRef<[u8]>], mut answer: impl FnMut(bool)) -> Result<Ticket> {
+    pub fn add(
+        &self,
+        keys: &[impl AsRef<[u8]>],
+        mode: Mode,
+        mut answer: impl FnMut(bool),
+    ) -> Result<Ticket> {
         let mut ticket = Ticket::default();
         for keys in keys.chunks(TURN_KEYS) {
             let digests = Digests::of(self.filter().hasher(), keys);
             let mut writer = self.writer.lock();
-            self.add_turn(&mut writer, keys, &digests, &mut answer)?;
+            self.add_turn(&mut writer, keys, &digests, mode, &mut answer)?;
             ticket = Ticket(writer.appended);
             if keys.len() == TURN_KEYS {
                 MutexGuard::unlock_fair(writer);
@@ -40,26 +46,30 @@ impl Durable {
         writer: &mut Writer,
         keys: &[impl AsRef<[u8]>],
         digests: &Digests,
+        mode: Mode,
         answer: impl FnMut(bool),
     ) -> Result<()> {
         writer.check_journals()?;
-        let filter = self.filter();
-        let ours = digests.for_hasher(filter.hasher(), keys);
-        let news =
-            if writer.bits_unsaved { ours.as_bytes().to_vec() } else { news(&filter, &ours) };
-        if !news.is_empty() {
-            writer.append(Record::Add { digests: &news })?;
-        }
-        if let Some(successor) = &writer.successor {
-            let (fresh, journalled) = (successor.filter.clone(), successor.journal().is_some());
+        if let Some(mut fresh) = writer.successor.as_ref().map(|next| next.filter.clone()) {
             let theirs = digests.for_hasher(fresh.hasher(), keys);
-            if journalled {
-                writer.append_to_successor(Record::Add { digests: theirs.as_bytes() })?;
-            }
-            fresh.add_each(theirs.as_bytes(), |_| {});
+            let journal =
+                |fresh: &Filter, digests: &[u8]| writer.append_to_successor(record(fresh, digests));
+            let added =
+                Filter::add_each(&mut fresh, theirs.as_bytes(), Mode::Always, journal, |_| {});
+            writer.successor.iter_mut().for_each(|next| next.filter = fresh.clone());
+            added?;
         }
-        filter.add_each(ours.as_bytes(), answer);
-        Ok(())
+        let before = self.filter();
+        let (mut filter, ours) = (Arc::clone(&before), digests.for_hasher(before.hasher(), keys));
+        let journal = |filter: &Filter, digests: &[u8]| {
+            let news = if writer.bits_unsaved { digests.to_vec() } else { news(filter, digests) };
+            if news.is_empty() { Ok(()) } else { writer.append(record(filter, &news)) }
+        };
+        let added = Filter::add_each(&mut filter, ours.as_bytes(), mode, journal, answer);
+        if !Arc::ptr_eq(&filter, &before) {
+            self.current.store(filter);
+        }
+        added
     }
 
     /// Whether the add that got this ticket may be acknowledged. If not, [`Self::sync`] first.
@@ -95,10 +105,15 @@ impl Durable {
     }
 }
 
-/// The digests that would change a bit.
-fn news(filter: &Filter, digests: &Digests) -> Vec<u8> {
-    let (mut news, mut each) = (Vec::new(), digests.as_bytes().chunks(filter.hasher().width()));
-    filter.may_contain_each(digests.as_bytes(), |present| {
+fn record<'a>(filter: &Filter, digests: &'a [u8]) -> Record<'a> {
+    let label = || Label { moved_on: 0, ..filter.newest().label() };
+    Record::Add { layer: filter.plan().kind.is_layered().then(label), digests }
+}
+
+/// The digests that would change a bit of the newest layer.
+fn news(filter: &Filter, digests: &[u8]) -> Vec<u8> {
+    let (mut news, mut each) = (Vec::new(), digests.chunks(filter.hasher().width()));
+    filter.newest().contains_each(digests, |present| {
         news.extend_from_slice(each.next().filter(|_| !present).unwrap_or_default());
     });
     news

@@ -9,7 +9,7 @@ use super::writer::Writer;
 use super::{Durable, Setting};
 use crate::Result;
 use crate::error::{At, ensure};
-use crate::filter::Filter;
+use crate::filter::{Filter, Kind, Plan};
 use crate::storage::journal::{self, Recovered};
 use crate::storage::place::{Place, open_locked};
 use crate::storage::snapshot::{Custody, Encoder, Format, Stamp};
@@ -18,6 +18,12 @@ use crate::storage::snapshot::{Custody, Encoder, Format, Stamp};
 pub const DROPPED: &str = ".dropped";
 
 impl Durable {
+    /// Snapshots and journals rely on bits that only go from 0 to 1, and on adds that can be repeated.
+    pub fn check_kind(plan: &Plan) -> Result<()> {
+        ensure!(plan.kind != Kind::Counting, Unsupported, "bloomd does not serve counting filters");
+        Ok(())
+    }
+
     /// `None` if there is no such filter. If it is damaged, no file is changed.
     pub fn open(place: &Place, setting: &Arc<Setting>) -> Result<Option<Self>> {
         let path = place.path();
@@ -38,6 +44,7 @@ impl Durable {
         let (disk, budget) = (&*setting.disk, setting.budget.overdraft());
         let Recovered { filter, format, stamp, replayed } =
             journal::recover(place, &held, &journals, disk, &budget)?;
+        Self::check_kind(filter.plan())?;
 
         // What we have read may still be only in the cache, and new adds are about to rely on it.
         for file in journals.iter().map(|(_, file)| file).chain([&held]) {
@@ -50,7 +57,7 @@ impl Durable {
         // A crash in the middle of a snapshot leaves one. The next snapshot would replace it.
         let _ = remove(&place.beside(SAVING));
         let files = Files { held, format, stamp, next_sequence };
-        Self::start(place, setting, Arc::new(filter), files).map(Some)
+        Self::start(place, setting, filter, files).map(Some)
     }
 
     /// Saves `filter` in a place where [`Self::open`] found nothing.

@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 use super::Durable;
 use super::adding::TURN_KEYS;
 use super::writer::{Stage, Successor, Writer};
-use crate::filter::{Digests, Filter, Fingerprint, Options};
+use crate::filter::{Digests, Filter, Fingerprint, Mode, Options};
 use crate::{Error, Result};
 
 pub type RebuildId = u64;
@@ -22,7 +22,7 @@ pub struct Rebuild {
 
 impl Writer {
     /// The rebuild and the filter that it is filling. Asking renews its lease.
-    fn rebuild(&mut self, id: RebuildId) -> Result<(&Rebuild, &Arc<Filter>)> {
+    fn rebuild(&mut self, id: RebuildId) -> Result<(&Rebuild, &mut Arc<Filter>)> {
         self.check_open()?;
         match &mut self.successor {
             Some(Successor { filter, stage: Stage::Filling(rebuild) }) if rebuild.id == id => {
@@ -56,6 +56,7 @@ impl Durable {
             )));
         }
         let plan = options.replan(self.filter().plan())?;
+        Self::check_kind(&plan)?;
         let filter = Arc::new(Filter::new(plan, &self.setting.budget)?);
         let id = getrandom::u64().map_err(std::io::Error::from)?;
         let stage = Stage::Filling(Rebuild { id, fingerprint, lease, renewed: Instant::now() });
@@ -80,7 +81,8 @@ impl Durable {
         for keys in keys.chunks(TURN_KEYS) {
             let digests = Digests::of(hasher, keys);
             let mut writer = self.writer.lock();
-            writer.rebuild(id)?.1.add_each(digests.as_bytes(), &mut answer);
+            let (fresh, digests) = (writer.rebuild(id)?.1, digests.as_bytes());
+            Filter::add_each(fresh, digests, Mode::Always, |_, _| Ok(()), &mut answer)?;
             MutexGuard::unlock_fair(writer);
         }
         Ok(())

@@ -6,6 +6,8 @@ use bytes::{Buf, BufMut};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use crate::error::ensure;
+use crate::filter::Label;
+use crate::storage::label;
 use crate::storage::snapshot::Stamp;
 use crate::{Error, Result};
 
@@ -15,10 +17,11 @@ const REPLACES: u32 = 1;
 const SYNCED_ALWAYS: u32 = 2;
 const ADD: u32 = 1;
 const INVALIDATE: u32 = 2;
+const ADD_TO_LAYER: u32 = 3;
 
 pub const MARK_OFFSET: u64 = 48;
 pub const FIRST_RECORD: u64 = 64;
-pub const MAX_PAYLOAD: usize = 1 << 20;
+const MAX_PAYLOAD: usize = 1 << 20;
 const FRAME_BYTES: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +37,11 @@ pub struct Header {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record<'a> {
-    Add { digests: &'a [u8] },
+    /// `layer` is given for the kinds that have more than one.
+    Add {
+        layer: Option<Label>,
+        digests: &'a [u8],
+    },
     Invalidate,
 }
 
@@ -60,16 +67,19 @@ impl Header {
 
     /// Replaces `out` with the record as it is stored at `offset`.
     pub fn frame(&self, record: Record, offset: u64, out: &mut Vec<u8>) {
-        let (kind, payload) = match record {
-            Record::Add { digests } => (ADD, digests),
-            Record::Invalidate => (INVALIDATE, &[][..]),
+        let (kind, layer, digests) = match record {
+            Record::Add { layer: None, digests } => (ADD, None, digests),
+            Record::Add { layer, digests } => (ADD_TO_LAYER, layer, digests),
+            Record::Invalidate => (INVALIDATE, None, &[][..]),
         };
-        assert!(payload.len() <= MAX_PAYLOAD, "a reader would take this record for a torn tail");
+        let length = layer.map_or(0, |_| label::BYTES) + digests.len();
+        assert!(length <= MAX_PAYLOAD, "a reader would take this record for a torn tail");
         out.clear();
         out.put_u64_le(0);
-        out.put_u32_le(payload.len() as u32);
+        out.put_u32_le(length as u32);
         out.put_u32_le(kind);
-        out.put_slice(payload);
+        layer.into_iter().for_each(|layer| label::put(&layer, out));
+        out.put_slice(digests);
         let checksum = self.checksum(offset, &out[8..]);
         out[..8].copy_from_slice(&checksum.to_le_bytes());
     }
@@ -119,7 +129,10 @@ impl<R: Read> Reader<R> {
         }
         self.offset += self.buffer.len() as u64;
         match ((&self.buffer[12..]).get_u32_le(), &self.buffer[FRAME_BYTES..]) {
-            (ADD, digests) => Ok(Some(Record::Add { digests })),
+            (ADD, digests) => Ok(Some(Record::Add { layer: None, digests })),
+            (ADD_TO_LAYER, payload) if let Some((layer, digests)) = payload.split_first_chunk() => {
+                Ok(Some(Record::Add { layer: Some(label::parse(layer)?), digests }))
+            }
             (INVALIDATE, []) => Ok(Some(Record::Invalidate)),
             (kind, _) => Err(Error::Corrupt(format!("the journal has an unknown record ({kind})"))),
         }

@@ -4,6 +4,6 @@ mod format;
 mod recovery;
 mod writer;
 
-pub use format::{Header, MAX_PAYLOAD, Record};
+pub use format::{Header, Record};
 pub use recovery::{Recovered, open_all, recover};
 pub use writer::Journal;

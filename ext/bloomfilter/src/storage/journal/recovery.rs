@@ -2,17 +2,18 @@
 
 use std::fs::File;
 use std::io::BufReader;
+use std::sync::Arc;
 
 use super::format::{Reader, Record};
 use crate::Result;
 use crate::error::{At, ensure};
-use crate::filter::{Budget, Filter};
+use crate::filter::{Budget, Filter, Kind};
 use crate::storage::disk::Disk;
 use crate::storage::place::{Place, unless_missing};
 use crate::storage::snapshot::{self, Format, Snapshot, Stamp};
 
 pub struct Recovered {
-    pub filter: Filter,
+    pub filter: Arc<Filter>,
     pub format: Format,
     pub stamp: Stamp,
     /// How many journals were replayed. They are numbered from the stamp's sequence up.
@@ -40,6 +41,7 @@ pub fn recover(
     let length = snapshot.metadata().at(place.path())?.len();
     let Snapshot { filter, format, custody } =
         snapshot::read(snapshot, length, budget).at(place.path())?;
+    let mut filter = Arc::new(filter);
     filter.set_completeness(custody.completeness);
 
     let (stamp, mut replayed) = (custody.stamp, 0);
@@ -69,21 +71,24 @@ pub fn recover(
             filter.set_completeness(None);
         }
         while let Some(record) = reader.next_record().at(&path)? {
-            apply(record, &filter).at(&path)?;
+            apply(record, &mut filter).at(&path)?;
         }
         replayed += 1;
     }
     Ok(Recovered { filter, format, stamp, replayed })
 }
 
-fn apply(record: Record, filter: &Filter) -> Result<()> {
-    match record {
-        Record::Add { digests } => {
-            let whole = digests.len().is_multiple_of(filter.hasher().width());
-            ensure!(whole, Corrupt, "the journal's digests are not of the snapshot's scheme");
-            filter.add_each(digests, |_| {});
-        }
-        Record::Invalidate => filter.set_completeness(None),
+fn apply(record: Record, filter: &mut Arc<Filter>) -> Result<()> {
+    let Record::Add { layer, digests } = record else {
+        filter.set_completeness(None);
+        return Ok(());
+    };
+    let (kind, whole) = (filter.plan().kind, digests.len().is_multiple_of(filter.hasher().width()));
+    let fits = if layer.is_some() { kind.is_layered() } else { kind == Kind::Fixed };
+    ensure!(whole && fits, Corrupt, "the journal is not of the snapshot's kind or scheme");
+    match layer {
+        Some(label) => Filter::replay(filter, label, digests)?,
+        None => filter.newest().insert_each(digests, |_| {}),
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use bytes::BufMut;
 use super::{CHECKSUM_BYTES, Custody, Decoder, Format, Notes, Snapshot};
 use crate::Result;
 use crate::error::ensure;
-use crate::filter::{Budget, Classic, Filter, Plan, Scheme, Shape};
+use crate::filter::{Budget, Classic, Filter, Kind, Plan, Scheme, Shape};
 
 /// Opens the trailer. The classic server writes nothing after its array.
 const MARK: [u8; 8] = *b"BLOOMSUM";
@@ -41,8 +41,8 @@ pub fn read(
     let has_trailer = decoder.left() > shape.bytes();
     decoder.expect_left(shape.bytes() + if has_trailer { TRAILER_BYTES } else { 0 })?;
 
-    let filter = Filter::new(Plan { shape, seed: 0, asked: None }, budget)?;
-    decoder.array(filter.layer())?;
+    let filter = Filter::new(Plan { kind: Kind::Fixed, shape, seed: 0, asked: None }, budget)?;
+    decoder.array(filter.newest(), shape.bytes())?;
     if !has_trailer {
         let snapshot = Snapshot { filter, format: Format::Classic, custody: Custody::default() };
         return Ok((snapshot, decoder.checksum()));

@@ -43,8 +43,8 @@ impl<R: Read> Decoder<R> {
         Ok(bytes)
     }
 
-    pub fn array(&mut self, layer: &Layer) -> Result<()> {
-        let size = layer.shape().bytes() as usize;
+    pub fn array(&mut self, layer: &Layer, bytes: u64) -> Result<()> {
+        let size = bytes as usize;
         let mut buffer = vec![0; size.min(CHUNK).next_multiple_of(8)];
         for start in (0..size).step_by(CHUNK) {
             let length = CHUNK.min(size - start);

@@ -23,7 +23,11 @@ pub struct Encoder {
 
 enum Part {
     Head,
-    Array { from: usize },
+    /// Layers are counted from the oldest.
+    Array {
+        layer: usize,
+        from: usize,
+    },
     Tail,
     End,
 }
@@ -53,9 +57,9 @@ impl Encoder {
         self.next = match self.next {
             Part::Head => {
                 self.chunk.clone_from(&self.head);
-                Part::Array { from: 0 }
+                Part::Array { layer: 0, from: 0 }
             }
-            Part::Array { from } => self.copy_array(from),
+            Part::Array { layer, from } => self.copy_array(layer, from),
             Part::Tail => {
                 self.checksum.update(&self.tail);
                 self.chunk = [&self.tail[..], &self.checksum.digest().to_le_bytes()].concat();
@@ -74,15 +78,21 @@ impl Encoder {
         Ok(())
     }
 
-    fn copy_array(&mut self, from: usize) -> Part {
-        let size = self.filter.bytes() as usize;
+    fn copy_array(&mut self, nth: usize, from: usize) -> Part {
+        let mut layers = self.filter.layers().rev().skip(nth);
+        let layer = layers.next().expect("a filter's layers never change");
+        let size = self.filter.plan().bytes_of(layer.shape()) as usize;
         let to = size.min(from + CHUNK);
         self.chunk.resize((to - from).next_multiple_of(8), 0);
-        let words = self.filter.layer().read_words(from / 8..to.div_ceil(8));
+        let words = layer.read_words(from / 8..to.div_ceil(8));
         for (bytes, word) in self.chunk.as_chunks_mut().0.iter_mut().zip(words) {
             *bytes = word.to_le_bytes();
         }
         self.chunk.truncate(to - from);
-        if to < size { Part::Array { from: to } } else { Part::Tail }
+        match layers.next() {
+            _ if to < size => Part::Array { layer: nth, from: to },
+            Some(_) => Part::Array { layer: nth + 1, from: 0 },
+            None => Part::Tail,
+        }
     }
 }

@@ -7,26 +7,33 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::{CHECKSUM_BYTES, Decoder, Format, Notes, Snapshot};
 use crate::error::ensure;
-use crate::filter::{Budget, Classic, Filter, Lines, Plan, Shape};
+use crate::filter::{Budget, Filter, Kind, MAX_LAYERS, Plan, Ttl};
+use crate::storage::label;
 use crate::{Error, Result};
 
 /// Never a power of two, as the first field of a classic file is.
 pub const MAGIC: [u8; 8] = *b"\x89BLOOM\r\n";
 const VERSION: u16 = 1;
 const FIXED: u16 = 1;
-const XXH3: u8 = 1;
-const MD6: u8 = 2;
-const ENTRY_BYTES: usize = 24;
+const GROWING: u16 = 2;
+const EXPIRING: u16 = 3;
+const COUNTING: u16 = 4;
 
 pub fn header(filter: &Filter, notes: &Notes) -> Vec<u8> {
     let mut out = MAGIC.to_vec();
     out.put_u16_le(VERSION);
-    out.put_u16_le(FIXED);
-    out.put_u32_le(1);
-    out.put_u64_le(filter.plan().seed);
-    out.put_u64_le(0);
+    let Plan { kind, seed, .. } = *filter.plan();
+    out.put_u16_le(match kind {
+        Kind::Fixed => FIXED,
+        Kind::Growing => GROWING,
+        Kind::Expiring(_) => EXPIRING,
+        Kind::Counting => COUNTING,
+    });
+    out.put_u32_le(filter.layers().count() as u32);
+    out.put_u64_le(seed);
+    out.put_u64_le(kind.ttl().map_or(0, Ttl::microseconds));
     notes.put(&mut out);
-    put_entry(&filter.plan().shape, &mut out);
+    filter.layers().rev().for_each(|layer| label::put(&layer.label(), &mut out));
     out.put_u64_le(xxh3_64(&out));
     out
 }
@@ -41,35 +48,28 @@ pub fn read(decoder: &mut Decoder<impl Read>, budget: &Budget) -> Result<(Snapsh
     );
     let mut fields = &decoder.bytes::<22>()?[..];
     let (kind, layers, seed) = (fields.get_u16_le(), fields.get_u32_le(), fields.get_u64_le());
-    ensure!((kind, layers) == (FIXED, 1), Corrupt, "no filter has kind {kind} and {layers} layers");
-    let (notes, entry) = (decoder.bytes()?, decoder.bytes()?);
+    ensure!((1..=MAX_LAYERS as u32).contains(&layers), Corrupt, "no filter has {layers} layers");
+    let notes = decoder.bytes()?;
+    let labels = (0..layers).map(|_| decoder.bytes()).collect::<Result<Vec<_>>>()?;
     decoder.verify("header")?;
-    let (notes, shape) = (Notes::parse(notes)?, parse_entry(entry)?);
-    decoder.expect_left(shape.bytes() + CHECKSUM_BYTES)?;
 
-    let filter = Filter::new(Plan { shape, seed, asked: notes.asked }, budget)?;
-    decoder.array(filter.layer())?;
-    let checksum = decoder.verify("snapshot")?;
-    Ok((Snapshot { filter, format: Format::Native, custody: notes.custody }, checksum))
-}
-
-fn put_entry(shape: &Shape, out: &mut Vec<u8>) {
-    let (size, scheme, region_lines, key_lines) = match shape {
-        Shape::Lines(lines) => (lines.regions(), XXH3, lines.region_lines(), lines.key_lines()),
-        Shape::Classic(classic) => (classic.bits(), MD6, 0, 0),
+    let kind = match kind {
+        FIXED => Kind::Fixed,
+        GROWING => Kind::Growing,
+        EXPIRING => Kind::Expiring(Ttl::from_microseconds(fields.get_u64_le())?),
+        COUNTING => Kind::Counting,
+        _ => return Err(Error::Corrupt("the filter's kind needs a newer release".into())),
     };
-    out.put_u64_le(0);
-    out.put_u64_le(size);
-    out.put_slice(&[scheme, shape.hashes(), region_lines, key_lines, 0, 0, 0, 0]);
-}
+    let Notes { asked, custody } = Notes::parse(notes)?;
+    let labels = labels.iter().map(label::parse).collect::<Result<Vec<_>>>()?;
+    let plan = Plan { kind, shape: labels[0].shape, seed, asked };
+    let arrays: u64 = labels.iter().map(|label| plan.bytes_of(&label.shape)).sum();
+    decoder.expect_left(arrays + CHECKSUM_BYTES)?;
 
-fn parse_entry(entry: [u8; ENTRY_BYTES]) -> Result<Shape> {
-    let size = (&entry[8..]).get_u64_le();
-    match entry[16..20] {
-        [XXH3, hashes, region_lines, key_lines] => {
-            Lines::new(size, region_lines, key_lines, hashes).map(Shape::Lines)
-        }
-        [MD6, hashes, 0, 0] => Classic::new(size, hashes).map(Shape::Classic),
-        _ => Err(Error::Corrupt("the snapshot names an unknown scheme".into())),
+    let filter = Filter::with_layers(plan, &labels, budget)?;
+    for layer in filter.layers().rev() {
+        decoder.array(layer, plan.bytes_of(layer.shape()))?;
     }
+    let checksum = decoder.verify("snapshot")?;
+    Ok((Snapshot { filter, format: Format::Native, custody }, checksum))
 }

@@ -1,0 +1,83 @@
+//! The four kinds of filter.
+
+use crate::Result;
+use crate::error::ensure;
+
+/// An expiring filter has this many generations, each half a ttl long. A key lives through the
+/// rest of its own and the next two: at least one ttl, and at most one and a half.
+pub const GENERATIONS: usize = 3;
+
+/// Each layer of a growing filter gets this much of the error rate of the one before. Nearer to 1
+/// makes late layers cheaper and the first one dearer.
+const TIGHTENING: f64 = 0.9;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Fixed,
+    Growing,
+    Expiring(Ttl),
+    Counting,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::Growing => "growing",
+            Self::Expiring(_) => "expiring",
+            Self::Counting => "counting",
+        }
+    }
+
+    pub fn ttl(self) -> Option<Ttl> {
+        if let Self::Expiring(ttl) = self { Some(ttl) } else { None }
+    }
+
+    /// Whether keys go to more than one layer over time.
+    pub fn is_layered(self) -> bool {
+        matches!(self, Self::Growing | Self::Expiring(_))
+    }
+
+    /// The share of the filter's error rate that a layer may use. Those of all layers add up to 1.
+    pub fn share(self, ordinal: u64) -> f64 {
+        match self {
+            Self::Fixed | Self::Counting => 1.0,
+            Self::Growing => (1.0 - TIGHTENING) * libm::pow(TIGHTENING, ordinal as f64),
+            Self::Expiring(_) => 1.0 / GENERATIONS as f64,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Ttl {
+    microseconds: u64,
+}
+
+impl Ttl {
+    pub fn from_seconds(seconds: f64) -> Result<Self> {
+        ensure!(
+            (1e-3..=1e9).contains(&seconds),
+            Argument,
+            "ttl must be from 0.001 to 1e9 seconds, not {seconds:?}"
+        );
+        Ok(Self { microseconds: (seconds * 1e6).round() as u64 })
+    }
+
+    pub fn from_microseconds(microseconds: u64) -> Result<Self> {
+        Self::from_seconds(microseconds as f64 / 1e6)
+    }
+
+    pub fn microseconds(self) -> u64 {
+        self.microseconds
+    }
+
+    pub fn seconds(self) -> f64 {
+        self.microseconds as f64 / 1e6
+    }
+
+    /// Generations are counted from 1970, so a window means the same after any downtime.
+    #[inline]
+    pub fn generation_now(self) -> u64 {
+        super::clock::now().saturating_mul(2) / self.microseconds
+    }
+}

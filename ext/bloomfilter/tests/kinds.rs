@@ -1,0 +1,203 @@
+//! Growing, expiring and counting filters, each against an exact model.
+
+mod support;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use bloomfilter::filter::{Budget, Digests, Filter, Mode, Options, clock};
+use bloomfilter::storage::snapshot::{self, Format};
+use proptest::prelude::*;
+use support::*;
+
+const TTL: u64 = 60_000_000;
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// One key goes by the single path, and more as a batch.
+    Add(Vec<u8>, Mode),
+    Delete(u8),
+    Wait(u64),
+    Reload,
+}
+
+fn steps() -> impl Strategy<Value = Vec<Step>> {
+    let mode = || prop_oneof![Just(Mode::Always), Just(Mode::IfAbsent)];
+    let keys = |most| prop::collection::vec(0..120u8, 1..=most);
+    let step = prop_oneof![
+        3 => (keys(1), mode()).prop_map(|(keys, mode)| Step::Add(keys, mode)),
+        2 => (keys(40), mode()).prop_map(|(keys, mode)| Step::Add(keys, mode)),
+        3 => (0..120u8).prop_map(Step::Delete),
+        3 => prop_oneof![0..TTL / 2, Just(TTL / 2), 0..2 * TTL].prop_map(Step::Wait),
+        1 => Just(Step::Reload),
+    ];
+    prop::collection::vec(step, 1..80)
+}
+
+/// The rate is so low that a false positive would be a fault.
+fn empty(kind: impl Fn(Options) -> Options, capacity: u64) -> Arc<Filter> {
+    Arc::new(filter_of(kind(sized(capacity, 1e-12)), [""; 0]))
+}
+
+fn apply(filter: &mut Arc<Filter>, keys: &[u8], mode: Mode) -> Vec<bool> {
+    match keys {
+        [key] => vec![add(filter, &[*key], mode)],
+        _ => add_all(filter, &keys.iter().map(|&key| [key]).collect::<Vec<_>>(), mode),
+    }
+}
+
+fn reload(filter: &mut Arc<Filter>) {
+    let bytes = dump(filter, Format::Native);
+    *filter =
+        snapshot::read(&bytes[..], bytes.len() as u64, &Budget::unlimited()).unwrap().filter.into();
+}
+
+/// The keys that are present, on which single and batched queries must agree.
+fn present(filter: &Filter) -> BTreeSet<u8> {
+    let (keys, mut batched): (Vec<_>, _) = ((0..120u8).map(|key| [key]).collect(), Vec::new());
+    filter.may_contain_each(Digests::of(filter.hasher(), &keys).as_bytes(), |at| batched.push(at));
+    assert_eq!(batched, keys.iter().map(|key| filter.may_contain(key)).collect::<Vec<_>>());
+    (0..120).filter(|&key| batched[usize::from(key)]).collect()
+}
+
+proptest! {
+    #![proptest_config(testing::seeded(200))]
+
+    #[test]
+    fn a_growing_filter_is_a_set(capacity in 1..30u64, steps in steps()) {
+        let (mut filter, mut model) = (empty(growing, capacity), BTreeSet::new());
+        for step in steps {
+            match step {
+                Step::Add(keys, mode) => {
+                    let (bytes, expected): (_, Vec<_>) =
+                        (filter.bytes(), keys.iter().map(|&key| model.insert(key)).collect());
+                    prop_assert_eq!(&apply(&mut filter, &keys, mode), &expected);
+                    prop_assert!(expected.contains(&true) || filter.bytes() == bytes);
+                }
+                Step::Reload => reload(&mut filter),
+                Step::Delete(_) | Step::Wait(_) => {}
+            }
+            prop_assert_eq!(&present(&filter), &model);
+        }
+    }
+
+    #[test]
+    fn an_expiring_filter_keeps_a_key_from_one_ttl_to_one_and_a_half(
+        mut now in 0..1u64 << 52,
+        steps in steps(),
+    ) {
+        let (mut filter, mut added_at) = (empty(|options| expiring(options, 60.0), 200), BTreeMap::new());
+        clock::inject(Some(now));
+        for step in steps {
+            match step {
+                Step::Add(keys, mode) => {
+                    let mut before = present(&filter);
+                    for (&key, new) in keys.iter().zip(apply(&mut filter, &keys, mode)) {
+                        prop_assert_eq!(new, before.insert(key));
+                        if new || mode == Mode::Always {
+                            added_at.insert(key, now);
+                        }
+                    }
+                }
+                Step::Wait(time) => now += time,
+                Step::Reload => reload(&mut filter),
+                Step::Delete(_) => {}
+            }
+            clock::inject(Some(now));
+            let younger = |age| added_at.iter().filter(|(_, at)| now - **at <= age).map(|(&key, _)| key).collect();
+            let present = present(&filter);
+            prop_assert!(present.is_superset(&younger(TTL)) && present.is_subset(&younger(TTL * 3 / 2 - 1)));
+            prop_assert!((filter.approx_size() - present.len() as f64).abs() < 6.0);
+        }
+    }
+
+    #[test]
+    fn a_counting_filter_is_a_multiset_until_a_counter_sticks(steps in steps()) {
+        let (mut filter, mut counts) = (empty(counting, 20_000), BTreeMap::<u8, u32>::new());
+        let mut most = 0;
+        for step in steps {
+            match step {
+                Step::Add(keys, mode) => {
+                    for (key, new) in keys.iter().zip(apply(&mut filter, &keys, mode)) {
+                        let count = counts.entry(*key).or_default();
+                        prop_assert!(new == (*count == 0) || most >= 15);
+                        *count += u32::from(new || mode == Mode::Always);
+                        most = most.max(*count);
+                    }
+                }
+                Step::Delete(key) => {
+                    filter.delete(&[key]).unwrap();
+                    counts.entry(key).and_modify(|count| *count = count.saturating_sub(1));
+                }
+                Step::Reload => reload(&mut filter),
+                Step::Wait(_) => {}
+            }
+            let model = counts.iter().filter(|(_, count)| **count > 0).map(|(&key, _)| key).collect();
+            prop_assert!(present(&filter) == model || (most >= 15 && present(&filter).is_superset(&model)));
+        }
+    }
+
+    #[test]
+    fn a_crowded_counting_filter_never_loses_a_key_that_is_still_counted(steps in steps()) {
+        let (mut filter, mut kept) = (Arc::new(filter_of(counting(sized(10, 0.1)), [""; 0])), Vec::new());
+        for step in steps {
+            match step {
+                Step::Add(keys, mode) => {
+                    let answers = keys.iter().zip(apply(&mut filter, &keys, mode));
+                    kept.extend(answers.filter(|(_, new)| *new || mode == Mode::Always).map(|(&key, _)| key));
+                }
+                Step::Delete(nth) if !kept.is_empty() => {
+                    filter.delete(&[kept.swap_remove(usize::from(nth) % kept.len())]).unwrap();
+                }
+                _ => reload(&mut filter),
+            }
+            prop_assert!(present(&filter).is_superset(&kept.iter().copied().collect()));
+        }
+    }
+}
+
+fn measured_rate(filter: &Filter, probes: u64) -> f64 {
+    let absent = (0..probes).map(|probe| (u64::MAX - probe).to_le_bytes());
+    absent.filter(|key| filter.may_contain(key)).count() as f64 / probes as f64
+}
+
+#[test]
+fn growth_keeps_the_error_rate_and_within_four_times_the_memory_at_every_size() {
+    for (capacity, rate) in [(1, 1e-2), (30, 1e-6), (100, 0.3), (1000, 1e-2), (1000, 1e-3)] {
+        let mut filter = Arc::new(filter_of(growing(sized(capacity, rate)), [""; 0]));
+        for (key, keys) in numbers(0..1100 * capacity).zip(1..) {
+            // The rate peaks just before a new layer, and the memory just after.
+            let before = filter.clone();
+            add(&mut filter, key.as_bytes(), Mode::Always);
+            let grew = filter.bytes() > before.bytes();
+            if grew || keys == 1100 * capacity {
+                assert!(
+                    keys > capacity && before.info().current_error_rate <= rate,
+                    "{keys} at {rate}"
+                );
+                assert!(rate < 1e-3 || measured_rate(&before, 200_000) <= rate, "{keys} at {rate}");
+            }
+            if rate <= 1e-2 && (keys == 1000 || keys > 1000 && grew) {
+                let fixed = sized(keys, rate).plan().unwrap().shape.bytes();
+                assert!(
+                    filter.bytes() <= 4 * fixed,
+                    "{} for {fixed}: {keys} at {rate}",
+                    filter.bytes()
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn an_expiring_filter_keeps_its_error_rate_through_the_worst_bursts() {
+    clock::inject(Some(0));
+    let mut filter = Arc::new(filter_of(expiring(sized(50_000, 0.01), 60.0), [""; 0]));
+    // More than the capacity allows: a full ttl's keys in each of the three generations.
+    for generation in 1..=3 {
+        clock::inject(Some(generation * TTL / 2));
+        let keys: Vec<_> = numbers(generation * 50_000..(generation + 1) * 50_000).collect();
+        add_all(&mut filter, &keys, Mode::Always);
+    }
+    assert!((0.008..=0.01).contains(&measured_rate(&filter, 2_000_000)));
+}
