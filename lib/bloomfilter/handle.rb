@@ -3,6 +3,9 @@
 class BloomFilter
   # What BloomFilter.connect returns: a named filter in some store. Each store is a subclass.
   class Handle
+    # What is left to do at the first contact. It is an object of its own, so a frozen handle works.
+    Contact = Struct.new(:joined, :may_create)
+
     attr_reader :name
 
     def initialize(name, **options)
@@ -10,7 +13,7 @@ class BloomFilter
       Native.check_name(@name)
       @options = Options.check(options)
       Native.check_options(@options) if Options.sized?(@options)
-      @joined = @options.empty?
+      @contact = Contact.new(@options.empty?, Options.sized?(@options))
     end
 
     def <<(key) = add(key)
@@ -39,22 +42,27 @@ class BloomFilter
     # The first contact creates a missing filter, or checks the one that is there. No later one does,
     # since a filter that has vanished must not come back empty.
     def join
-      return if @joined
+      return if @contact.joined
 
-      Options.identity(find_or_create).each do |option, found|
+      Options.identity(contacted(find_or_create)).each do |option, found|
         asked = @options.fetch(option, found)
         if asked != found
           raise Incompatible,
                 "#{name} at #{location} has #{option}: #{found.inspect}, not #{asked.inspect}"
         end
       end
-      @joined = true
+      @contact.joined = true
+    end
+
+    def contacted(result)
+      @contact.may_create = false
+      result
     end
 
     def find_or_create
       stored_info
     rescue NotFound
-      Options.sized?(@options) ? create(@options) : raise
+      @contact.may_create ? create(@options) : raise
     end
   end
 end

@@ -46,16 +46,12 @@ class BloomFilter
   def rebuild(**options)
     raise ArgumentError, "rebuild needs a block" unless block_given?
 
-    abandon_orphaned_rebuild
-    begin
-      number = begin_rebuild(Options.check(options))
-      @rebuild = [number, Thread.current]
-      yield fresh_filter(number)
-      commit_rebuild(number, "")
-    ensure
-      abort_rebuild(number) if number
-    end
+    number = begin_rebuild(Options.check(options))
+    yield fresh_filter(number)
+    commit_rebuild(number, "")
     self
+  ensure
+    abort_rebuild(number) if number
   end
 
   def save(path, format: :native)
@@ -78,21 +74,12 @@ class BloomFilter
 
   private
 
-  def initialize_copy(source)
-    @rebuild = nil
-    become_copy(source)
-  end
+  def initialize_copy(source) = become_copy(source)
 
   def operand(other)
     raise Unsupported, "| and & work on filters in memory; use merge" if other.is_a?(Handle)
     raise TypeError, "expected a BloomFilter, not #{other.class}" unless other.is_a?(BloomFilter)
 
     other
-  end
-
-  # A fork leaves the child with the rebuilds of other threads, but without those threads.
-  def abandon_orphaned_rebuild
-    number, thread = @rebuild
-    abort_rebuild(number) if thread && !thread.alive?
   end
 end

@@ -36,6 +36,19 @@ RSpec.describe "the kinds of filter in bloomd" do
     expect(daemon.metric("memory_bytes").to_i).to eq(limit)
   end
 
+  it "fails a rebuild that grows past the memory limit, and not the live adds" do
+    filter = bloomd("--capacity", 60_000, "--max-memory", "200KiB", path("f")).connect
+    expect { filter.rebuild(capacity: 1000, grow: true) { filter.add_many(1..50_000) } }
+      .to raise_error(BloomFilter::Unavailable, /--max-memory/)
+    expect(filter.query_many(1..50_000).uniq).to eq([true])
+  end
+
+  it "does not start with a ttl that its file contradicts" do
+    bloomd("--capacity", 9, "--ttl", 1, path("f")).stop
+    expect(failed_bloomd("--capacity", 9, "--ttl", 60,
+                         path("f"))).to match([/ttl of 1 s/, have_attributes(exitstatus: 1)])
+  end
+
   it "answers 409 to a kind that differs" do
     daemon = bloomd("--capacity", 9, "--ttl", 60, path("f"))
     bodies = ['{"ttl":60}', '{"ttl":61}', '{"grow":true}', '{"grow":false}']

@@ -80,6 +80,25 @@ RSpec.describe "bloomd's snapshots and signals" do
     expect(bloomd("--dir", path("other")).connect.restore(file)).to include("a")
   end
 
+  it "piles up no journals in a crash loop" do
+    daemon = serve
+    12.times { |key| daemon.get("/add?e=#{key}") && daemon.restart(:KILL) }
+    expect([Dir.children(path("data")).size, daemon.connect.query_many(0..11).uniq]).to match([be <= 6, [true]])
+  end
+
+  it "saves when its journal is deleted under it" do
+    daemon = serve.tap { |started| started.get("/add?e=a") }
+    File.delete("#{file}.journal-0")
+    expect(eventually { snapshot_alone.query("a") && daemon.get("/add?e=b") == "ADDED\n" }).to be(true)
+  end
+
+  it "has Ruby treat a half-dropped file as gone, and not save there" do
+    serve.stop
+    FileUtils.touch("#{file}.dropped")
+    expect { BloomFilter.load(file) }.to raise_error(Errno::ENOENT)
+    expect { BloomFilter.new(capacity: 1).save(file) }.to raise_error(Errno::EBUSY)
+  end
+
   it "does not start afresh when only the journal is left" do
     serve.stop(:KILL)
     File.delete(file)

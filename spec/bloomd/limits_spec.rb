@@ -39,6 +39,22 @@ RSpec.describe "bloomd's limits" do
     expect(daemon.connect).to be_empty
   end
 
+  it "hangs up on a chunked body that stalls, read or not" do
+    daemon = serve("--capacity", 9, "--request-timeout", 1)
+    stalled = %w[/nope /filters/default/add /filters/default/invalidate].map do |target|
+      "POST #{target} HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nab"
+    end
+    expect(Timeout.timeout(15) { in_threads(3) { |nth| daemon.raw(stalled[nth])[9, 3] } }).to eq(%w[404 408 200])
+  end
+
+  it "lets go of a download that is not being read" do
+    daemon = serve("-m", 2**27, "--socket", path("s"), "--idle-timeout", 1)
+    (stalled = UNIXSocket.new(path("s"))).write("GET /filters/default/snapshot HTTP/1.1\r\nHost: x\r\n\r\n")
+    stalled.gets
+    daemon.connect.clear
+    expect(eventually { daemon.metric("memory_bytes").to_i == 2**24 }).to be(true)
+  end
+
   it "goes on serving while an upload is stalled and a large batch is worked on" do
     daemon = serve("-m", 2**20, "--workers", 1)
     stalled = daemon.socket

@@ -80,6 +80,17 @@ RSpec.describe "bloomd's routes" do
     expect([daemon.connect(name: "a").restore(path("a")).query("a"), daemon.get("/healthz")]).to eq([true, "OK\n"])
   end
 
+  it "keeps the files of a damaged filter when its restore is refused" do
+    %w[a b].each { |name| daemon.connect(name:, capacity: 100).add(name).save(path(name)) }
+    daemon.stop(:KILL)
+    File.write(path("data", "a.bloom.journal-0"), "x", 20)
+    crowded = bloomd("--dir", path("data"), "--max-filters", 1)
+    expect { crowded.connect(name: "a").restore(path("a")) }.to raise_error(BloomFilter::LimitExceeded)
+    expect(Dir.children(path("data"))).to include("a.bloom", "a.bloom.journal-0")
+    crowded.stop
+    expect(daemon.start.connect(name: "a").restore(path("a")).tap { daemon.restart(:KILL) }).to include("a")
+  end
+
   it "lets a later rebuild start once the lease of a dead client has run out" do
     filter = daemon.connect(name: "a", capacity: 100) << "old"
     id = daemon.json("POST", "/filters/a/rebuilds", lease: 1)["id"]

@@ -49,7 +49,7 @@ RSpec.describe BloomFilter do
 
   it "does not call a copy complete" do
     original = filter_of.rebuild { |fresh| fresh << "a" }
-    expect([original.dup, described_class.parse(original.dump),
+    expect([original.dup, Marshal.load(Marshal.dump(original)),
             original | filter_of].map(&:complete?)).to all(be(false))
   end
 

@@ -23,6 +23,13 @@ RSpec.shared_examples "a store" do
     expect { filter.add("a") }.to raise_error(BloomFilter::NotFound)
   end
 
+  it "counts a restore or a drop as its first contact, and works when frozen" do
+    BloomFilter.new(capacity: 9).add("a").save(path("saved"))
+    restored = build(capacity: 100).freeze.restore(path("saved"))
+    dropper = another(restored, capacity: 100).drop
+    [restored, dropper].each { |filter| expect { filter.query("a") }.to raise_error(BloomFilter::NotFound) }
+  end
+
   it "joins a filter of another size, and applies its own at the next rebuild" do
     larger = another(build(capacity: 100) << "a", capacity: 5000)
     expect([larger.query("a"), larger.info[:capacity]]).to eq([true, 100])

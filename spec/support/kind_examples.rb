@@ -32,6 +32,7 @@ RSpec.shared_examples "a filter that grows or expires" do
       expect { filter.add_many(1..5000).clear }.not_to(change { filter.info[:bytes] })
       filter.rebuild { |fresh| fresh.add_many(1..5000) && filter.add_many(5001..9000) }.add_many(9001..30_000)
       expect([filter.query_many(1..30_000).uniq, filter.info[:kind], filter.complete?]).to eq([[true], :growing, true])
+      expect { filter.rebuild(grow: false) { nil } }.to raise_error(ArgumentError, /capacity/)
       expect(filter.rebuild(grow: false, capacity: 9) { nil }.info).to include(kind: :fixed)
     end
   end
@@ -108,6 +109,12 @@ RSpec.shared_examples "a filter that counts" do
     filter.add_many(["hot"] * 40)
     39.times { filter.delete("hot") }
     expect(filter).to include("hot")
+  end
+
+  it "counts an add? during a rebuild only if the key was new" do
+    filter.add("a").rebuild { |fresh| fresh.add("a") && 20.times { filter.add_many?(%w[a b]) } }
+    expect(filter.query_many(%w[a b])).to eq([true, true])
+    expect(filter.delete("a").delete("b")).to be_empty
   end
 
   it "takes no count from the fresh filter of a rebuild" do

@@ -12,8 +12,8 @@ class BloomFilter
       attr_reader :timeout, :prefix
 
       def initialize(url, token: nil, timeout: 5, ca_file: nil)
-        unless timeout.is_a?(Numeric) && timeout.finite? && timeout.positive?
-          raise ArgumentError, "timeout must be a positive number of seconds"
+        unless timeout.is_a?(Numeric) && timeout.real? && timeout.positive? && timeout <= 86_400
+          raise ArgumentError, "timeout must be a positive number of seconds, at most a day"
         end
 
         @timeout = timeout.to_f

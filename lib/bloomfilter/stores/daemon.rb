@@ -48,7 +48,7 @@ class BloomFilter
 
       def drop
         reply = @client.call("DELETE", @path, patient: true)
-        reply == "DROPPED\n" ? self : @client.unexpected!
+        reply == "DROPPED\n" ? contacted(self) : @client.unexpected!
       end
 
       private

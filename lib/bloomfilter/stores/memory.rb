@@ -41,13 +41,13 @@ class BloomFilter
 
       def restore(path)
         CREATING.synchronize { FILTERS[name]&.restore(path) || FILTERS.store(name, BloomFilter.load(path)) }
-        self
+        contacted(self)
       end
 
       def drop
         stored.invalidate
         FILTERS.delete(name)
-        self
+        contacted(self)
       end
 
       private

@@ -71,9 +71,11 @@ impl Options {
                 let shape = sizing::shape_for(scheme, capacity, asked.error_rate * kind.share(0))?;
                 Ok(Plan { kind, shape, seed, asked: Some(asked) })
             }
-            (None, None, Some(bits), Some(hashes)) => {
-                ensure!(!kind.is_layered(), Argument, "{name} filters take capacity, not bits");
+            (None, None, Some(bits), Some(hashes)) if !kind.is_layered() => {
                 Ok(Plan { kind, shape: Shape::exact(scheme, bits, hashes)?, seed, asked: None })
+            }
+            _ if kind.is_layered() => {
+                Err(Error::Argument(format!("{name} filters take capacity, not bits")))
             }
             _ => Err(Error::Argument(
                 "give either capacity (and error_rate if you like), or both bits and hashes".into(),
@@ -107,6 +109,13 @@ impl Options {
             options.grow.get_or_insert(old.kind == Kind::Growing);
             options.counting.get_or_insert(old.kind == Kind::Counting);
         }
+        ensure!(
+            old.kind != Kind::Growing
+                || options.grow == Some(true)
+                || self.capacity.or(self.bits).is_some(),
+            Argument,
+            "give a capacity, since that of a growing filter is only where it started"
+        );
         let by_target = self.capacity.is_some() || self.error_rate.is_some();
         let by_size = self.bits.is_some() || self.hashes.is_some();
         if by_target || (!by_size && (old.asked.is_some() || options.grow == Some(true))) {

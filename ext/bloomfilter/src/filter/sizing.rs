@@ -22,8 +22,7 @@ pub fn shape_for(scheme: Scheme, capacity: u64, error_rate: f64) -> Result<Shape
     };
     shape.ok_or_else(|| {
         Error::Argument(format!(
-            "capacity {capacity} at error_rate {error_rate:e} is more than the {scheme} scheme \
-             can hold in 2^48 bits"
+            "capacity {capacity} at that error_rate is more than the {scheme} scheme can hold"
         ))
     })
 }

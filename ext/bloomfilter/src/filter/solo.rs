@@ -14,6 +14,8 @@ pub struct Solo {
     fresh: Option<Box<Solo>>,
     /// How many rebuilds were begun, which makes it the number of the latest.
     rebuilds: u64,
+    /// The process that began it. A forked child inherits a rebuild, but not the thread to end it.
+    rebuilder: u32,
 }
 
 /// Keys hashed for one [`Solo`]. It must not be changed between [`Solo::batch`] and their use.
@@ -36,7 +38,7 @@ impl Solo {
     pub fn new(filter: impl Into<Arc<Filter>>) -> Self {
         let filter: Arc<Filter> = filter.into();
         filter.set_completeness(None);
-        Self { filter, fresh: None, rebuilds: 0 }
+        Self { filter, fresh: None, rebuilds: 0, rebuilder: 0 }
     }
 
     #[inline(always)]
@@ -84,19 +86,40 @@ impl Solo {
     }
 
     #[inline]
-    pub fn add_batch(&mut self, batch: &Batch, mode: Mode, answer: impl FnMut(bool)) -> Result<()> {
+    pub fn add_batch(
+        &mut self,
+        batch: &Batch,
+        mode: Mode,
+        mut answer: impl FnMut(bool),
+    ) -> Result<()> {
         let unlogged = |_: &Filter, _: &[u8]| Ok(());
-        if let Some((fresh, digests)) = self.fresh.as_mut().zip(batch.fresh.as_ref()) {
-            // Always: a key that is new to the old filter may be deleted later, so it must count.
-            Filter::add_each(
-                fresh.writable()?,
-                digests.as_bytes(),
-                Mode::Always,
+        let Some(theirs) = &batch.fresh else {
+            return Filter::add_each(
+                self.writable()?,
+                batch.ours.as_bytes(),
+                mode,
                 unlogged,
-                |_| {},
-            )?;
+                answer,
+            );
+        };
+        let mut counted = Vec::new();
+        let added =
+            Filter::add_each(self.writable()?, batch.ours.as_bytes(), mode, unlogged, |new| {
+                counted.push(new || mode == Mode::Always);
+                answer(new);
+            });
+        // Every key goes to the fresh filter, but counts there only if it counted in the old one.
+        let copied = self.fresh.iter_mut().try_for_each(|fresh| {
+            let digests = theirs.as_bytes().chunks(fresh.filter.hasher().width());
+            digests.zip(&counted).try_for_each(|(digest, &counted)| {
+                let mode = if counted { Mode::Always } else { Mode::IfAbsent };
+                Filter::add_each(fresh.writable()?, digest, mode, unlogged, |_| {})
+            })
+        });
+        if copied.is_err() {
+            self.fresh = None;
         }
-        Filter::add_each(self.writable()?, batch.ours.as_bytes(), mode, unlogged, answer)
+        added
     }
 
     #[inline]
@@ -130,10 +153,15 @@ impl Solo {
 
     /// Returns the rebuild's number.
     pub fn begin_rebuild(&mut self, options: &Options) -> Result<u64> {
-        ensure!(self.fresh.is_none(), Unavailable, "another rebuild is under way");
+        let process = std::process::id();
+        ensure!(
+            self.fresh.is_none() || self.rebuilder != process,
+            Unavailable,
+            "another rebuild is under way"
+        );
         let fresh = Filter::new(options.replan(self.filter.plan())?, &Budget::unlimited())?;
         self.fresh = Some(Box::new(Self::new(fresh)));
-        self.rebuilds += 1;
+        (self.rebuilds, self.rebuilder) = (self.rebuilds + 1, process);
         Ok(self.rebuilds)
     }
 

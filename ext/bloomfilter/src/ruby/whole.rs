@@ -98,7 +98,8 @@ fn check_snapshot(ruby: &Ruby, string: RString) -> Result<(), Error> {
 }
 
 fn is_journalled(path: PathBuf) -> Result<bool, Error> {
-    Ok(!Place::new(&path)?.journals()?.is_empty())
+    let place = Place::new(&path)?;
+    Ok(!place.journals()?.is_empty() || place.is_dropped()?)
 }
 
 fn become_copy(ruby: &Ruby, receiver: Receiver, source: &Handle) -> Result<Receiver, Error> {

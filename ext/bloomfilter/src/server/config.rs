@@ -113,8 +113,13 @@ impl Config {
     pub fn new_filter(&self) -> (Options, Format) {
         if self.capacity.is_some() {
             let Self { capacity, error_rate, grow, ttl, .. } = *self;
-            let options =
-                Options { capacity, error_rate, grow: Some(grow), ttl, ..Options::default() };
+            let options = Options {
+                capacity,
+                error_rate,
+                grow: grow.then_some(true),
+                ttl,
+                ..Options::default()
+            };
             return (options, Format::Native);
         }
         let (bits, hashes) = (self.bits.or(Some(1 << 33)), self.hashes.or(Some(10)));

@@ -129,21 +129,19 @@ impl Registry {
         let plan = options.plan()?;
         Durable::check_kind(&plan)?;
         let filter = Filter::new(plan, &self.setting.budget)?;
-        Ok((self.create(name, filter, format)?, true))
+        Ok((self.create(name, filter, format, Durable::create)?, true))
     }
 
     /// Puts `filter` in the place of the named one, be that served, damaged or missing. Returns
     /// whether it was missing.
     pub fn restore(&self, name: &str, filter: Filter, format: Format) -> Result<bool> {
         let _claim = self.claim(name);
-        let place = self.home.place(name)?;
-        let entry = self.open(name);
-        match entry.as_ref().map(|entry| &entry.opened) {
-            Some(Ok(durable)) => return durable.restore(filter).map(|()| false),
-            Some(Err(_)) => durable::erase(&place, &self.setting)?,
-            None => {}
+        self.home.place(name)?;
+        match self.open(name).as_ref().map(|entry| &entry.opened) {
+            Some(Ok(durable)) => durable.restore(filter).map(|()| false),
+            Some(Err(_)) => self.create(name, filter, format, Durable::overwrite).map(|_| false),
+            None => self.create(name, filter, format, Durable::create).map(|_| true),
         }
-        self.create(name, filter, format).map(|_| entry.is_none())
     }
 
     pub fn drop_filter(&self, name: &str) -> Result<()> {
@@ -178,7 +176,13 @@ impl Registry {
         self.set(name, entry)
     }
 
-    fn create(&self, name: &str, filter: Filter, format: Format) -> Result<Arc<Entry>> {
+    fn create(
+        &self,
+        name: &str,
+        filter: Filter,
+        format: Format,
+        save: fn(&Place, &Arc<Setting>, Filter, Format) -> Result<Durable>,
+    ) -> Result<Arc<Entry>> {
         let limit = self.max_filters;
         ensure!(
             self.others(name, |_| true) < limit,
@@ -186,7 +190,7 @@ impl Registry {
             "the --max-filters limit of {limit} is reached"
         );
         self.check_descriptors(name)?;
-        let durable = Durable::create(&self.home.place(name)?, &self.setting, filter, format)?;
+        let durable = save(&self.home.place(name)?, &self.setting, filter, format)?;
         announce("created", name, &durable);
         Ok(self.set(name, Some(Entry::new(name, Ok(durable)))).expect("it was just given"))
     }

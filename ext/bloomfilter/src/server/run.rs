@@ -19,7 +19,7 @@ use super::listeners;
 use super::registry::{DEFAULT, Home, Registry};
 use super::upkeep::Upkeep;
 use crate::error::ensure;
-use crate::filter::Budget;
+use crate::filter::{Budget, Options};
 use crate::storage::disk::RealDisk;
 use crate::storage::durable::Setting;
 use crate::{Error, Result};
@@ -85,6 +85,10 @@ fn open_filters(config: &Config) -> Result<Registry> {
         if let (Err(cause), Some(_)) = (&entry.opened, &config.file) {
             return Err(Error::Unavailable(cause.to_string()));
         }
+        if let Ok(durable) = &entry.opened {
+            // Another ttl or kind would silently change which keys are reported present.
+            Options { scheme: None, ..options }.admit(durable.filter().plan())?;
+        }
         if !created && config.has_sizing() {
             log::info!("{DEFAULT}: the existing file overrides the options that size a new one");
         }
@@ -109,7 +113,9 @@ fn serve(
         );
     }
     let request_timeout = Duration::from_secs(config.request_timeout.get().into());
-    let service = Service::new(registry.clone(), Access::new(token, exposed), request_timeout);
+    let idle_timeout = Duration::from_secs(config.idle_timeout.get().into());
+    let service =
+        Service::new(registry.clone(), Access::new(token, exposed), request_timeout, idle_timeout);
     let workers = config.workers();
     let connections = (registry.most_connections() / workers).clamp(1, 25_000);
     if connections * workers < 1000 {
@@ -128,7 +134,8 @@ fn serve(
     .max_connections(connections)
     .tcp_nodelay(true)
     .client_request_timeout(request_timeout)
-    .keep_alive(Duration::from_secs(config.idle_timeout.get().into()))
+    .keep_alive(idle_timeout)
+    .on_connect(http::note_socket)
     .shutdown_timeout(DRAIN_SECONDS)
     // Its own handling of INT drops the requests in flight.
     .disable_signals();

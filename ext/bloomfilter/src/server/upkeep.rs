@@ -102,9 +102,10 @@ fn report(entry: &Entry, before: Option<&Reported>) -> Reported {
     {
         log::warn!(
             "{name}: past its capacity of {} keys, with an error rate of {:.2e} that will keep \
-             rising; it needs a larger capacity",
+             rising; it needs a larger capacity{}",
             info.capacity,
-            info.current_error_rate
+            info.current_error_rate,
+            info.ttl.map_or("", |_| ", or a clear if the clock was set back")
         );
     }
     Reported { trouble, overfull: overfull.is_some() }
@@ -123,6 +124,7 @@ fn keep_snapshots(registry: &Registry, interval: Option<Duration>, calls: &Recei
         }
         for entry in registry.all() {
             let Ok(durable) = &entry.opened else { continue };
+            durable.look_after_journal();
             let status = durable.status();
             if status.fault.is_some() {
                 let _ = durable.repair();

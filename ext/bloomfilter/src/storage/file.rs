@@ -49,10 +49,10 @@ fn check_free(place: &Place) -> Result<Option<Permissions>> {
     // Closing would not be enough, had another thread forked meanwhile.
     file.as_ref().map(File::unlock).transpose().at(path)?;
     ensure!(
-        place.journals()?.is_empty(),
+        place.journals()?.is_empty() && !place.is_dropped()?,
         Busy,
-        "{} has a journal beside it, left by a bloomd that did not exit cleanly; start and stop \
-         bloomd on it once, or save under another name",
+        "{} has a journal or a tombstone beside it, left by a bloomd that did not exit cleanly; \
+         start and stop bloomd on it once, or save under another name",
         path.display()
     );
     let metadata = file.as_ref().map(File::metadata).transpose().at(path)?;
@@ -65,6 +65,9 @@ pub fn load(path: &Path) -> Result<Recovered> {
     loop {
         let snapshot = File::open(place.path()).at(path)?;
         let journals = journal::open_all(&place)?;
+        if place.is_dropped()? {
+            return Err(std::io::Error::from_raw_os_error(libc::ENOENT)).at(path);
+        }
         // A journal is deleted only after its snapshot was replaced, so we have them all.
         if place.leads_to(&snapshot)? {
             return journal::recover(&place, &snapshot, &journals, &RealDisk, &Budget::unlimited());

@@ -21,6 +21,9 @@ impl Place {
     /// name for one file finds the same journals. The file need not exist; its directory must.
     pub fn new(path: &Path) -> Result<Self> {
         let Some(resolved) = unless_missing(path.canonicalize()).at(path)? else {
+            let names_a_file =
+                path.as_os_str().as_encoded_bytes().last().is_some_and(|&last| last != b'/');
+            ensure!(names_a_file, Argument, "path must name a file, not {path:?}");
             let absolute = std::path::absolute(path).at(path)?;
             let (directory, name) =
                 absolute.parent().zip(absolute.file_name()).ok_or_else(|| {
@@ -50,6 +53,15 @@ impl Place {
         let mut path = self.path.clone().into_os_string();
         path.push(suffix);
         path.into()
+    }
+
+    /// While this exists the filter counts as dropped, whatever else is left of it.
+    pub fn tombstone(&self) -> PathBuf {
+        self.beside(".dropped")
+    }
+
+    pub fn is_dropped(&self) -> Result<bool> {
+        self.tombstone().try_exists().at(&self.path)
     }
 
     pub fn journal(&self, sequence: u64) -> PathBuf {

@@ -38,7 +38,7 @@ class BloomFilter
             body = Native.journalled?(File.path(path)) ? BloomFilter.load(path).dump : file
             describe("PUT", "/snapshot", body:, patient: true)
           end
-          self
+          contacted(self)
         end
 
         private

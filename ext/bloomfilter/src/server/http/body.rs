@@ -17,8 +17,8 @@ const LARGE: usize = 2 << 20;
 /// Bytes a second that a client must keep up, once its first timeout has passed.
 const SLOWEST: f64 = 65_536.0;
 
-pub struct Body {
-    payload: Payload,
+pub struct Body<'r> {
+    payload: &'r mut Payload,
     pub declared: Option<u64>,
     received: u64,
     timeout: Duration,
@@ -32,11 +32,23 @@ pub fn is_absent(request: &mut Request) -> bool {
     matches!(request.payload(), Payload::None)
 }
 
-impl Body {
-    pub fn of(service: &Service, request: &mut Request) -> Self {
+/// actix waits for ever for the end of a chunked body that has been dropped. If we still hold the
+/// body when it sends the reply, it hangs up instead.
+pub fn give_up(request: &mut Request) {
+    if request.chunked().unwrap_or(false) {
+        let payload = request.take_payload();
+        actix_web::rt::spawn(async move {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            drop(payload);
+        });
+    }
+}
+
+impl<'r> Body<'r> {
+    pub fn of(service: &Service, request: &'r mut Request) -> Self {
         let length = request.headers().get(header::CONTENT_LENGTH);
         let declared = length.and_then(|length| length.to_str().ok()?.parse().ok());
-        let (payload, timeout) = (request.take_payload(), service.request_timeout);
+        let (payload, timeout) = (request.payload(), service.request_timeout);
         Self { payload, declared, received: 0, timeout, waited: Duration::ZERO }
     }
 

@@ -56,7 +56,7 @@ pub async fn in_time(
 
     if let Some(key) = key {
         // The classic routes ignore a body. Elsewhere it would look like an acknowledged batch.
-        let ambiguous = takes_batch && !body.is_empty();
+        let ambiguous = address.scope != Scope::Root && !body.is_empty();
         ensure!(!ambiguous, Argument, "give a key in ?e= or a batch in the body, not both");
         let (answers, ticket) = target.apply(verb, &[key])?;
         target.settle(ticket).await?;

@@ -11,6 +11,7 @@ mod reply;
 mod route;
 mod target;
 mod transfer;
+mod unix;
 
 use std::convert::Infallible;
 use std::future::{Ready, ready};
@@ -25,8 +26,9 @@ use tokio::sync::Semaphore;
 use super::registry::Registry;
 pub use access::Access;
 use metrics::Requests;
-use reply::{Outcome, Reply};
+use reply::{Outcome, Refusal, Reply};
 use route::{Action, Address};
+pub use unix::note_socket;
 
 /// How many large bodies may be on their way at once. Others wait their turn.
 const LARGE_BODIES: usize = 4;
@@ -35,14 +37,20 @@ pub struct Service {
     registry: Arc<Registry>,
     access: Access,
     request_timeout: Duration,
+    idle_timeout: Duration,
     large_bodies: Semaphore,
     requests: Requests,
 }
 
 impl Service {
-    pub fn new(registry: Arc<Registry>, access: Access, request_timeout: Duration) -> Arc<Self> {
+    pub fn new(
+        registry: Arc<Registry>,
+        access: Access,
+        request_timeout: Duration,
+        idle_timeout: Duration,
+    ) -> Arc<Self> {
         let (large_bodies, requests) = (Semaphore::new(LARGE_BODIES), Requests::default());
-        Arc::new(Self { registry, access, request_timeout, large_bodies, requests })
+        Arc::new(Self { registry, access, request_timeout, idle_timeout, large_bodies, requests })
     }
 }
 
@@ -54,36 +62,66 @@ pub fn respond(
     mut request: Request,
 ) -> Either<Ready<Sure>, LocalBoxFuture<'static, Sure>> {
     let bodiless = body::is_absent(&mut request);
-    let now = |action, outcome| Either::Left(ready(Ok(service.requests.finish(action, outcome))));
-    let (route, address) = match route::find(request.method(), request.path()) {
-        Ok(found) => found,
-        Err(refusal) => return now(None, Err(service.access.hide(&request, refusal))),
+    let outcome = match admit(service, &request) {
+        Err((action, refusal)) => (action, Err(refusal)),
+        Ok((action, address)) => match action {
+            Action::Keys(verb)
+                if bodiless
+                    && let Some(outcome) = keys::at_once(service, &request, verb, &address) =>
+            {
+                (Some(action), outcome)
+            }
+            _ => {
+                let address = address.into_owned();
+                return Either::Right(
+                    respond_later(service.clone(), request, action, address).boxed_local(),
+                );
+            }
+        },
     };
-    let action = route.action;
-    if let Err(refusal) = service.access.check(&request, route.level) {
-        return now(Some(action), Err(refusal));
+    Either::Left(ready(finish(service, request, outcome.0, outcome.1)))
+}
+
+#[inline]
+fn admit<'a>(
+    service: &Service,
+    request: &'a Request,
+) -> Result<(Action, Address<'a>), (Option<Action>, Refusal)> {
+    let (route, address) = route::find(request.method(), request.path())
+        .map_err(|refusal| (None, service.access.hide(request, refusal)))?;
+    service.access.check(request, route.level).map_err(|refusal| (Some(route.action), refusal))?;
+    Ok((route.action, address))
+}
+
+async fn respond_later(
+    service: Arc<Service>,
+    mut request: Request,
+    action: Action,
+    address: Address<'static>,
+) -> Sure {
+    let outcome = perform(&service, &mut request, action, address).await;
+    finish(&service, request, Some(action), outcome)
+}
+
+#[inline]
+fn finish(
+    service: &Service,
+    mut request: Request,
+    action: Option<Action>,
+    outcome: Outcome,
+) -> Sure {
+    if outcome.is_err() || !matches!(action, Some(Action::Keys(_))) {
+        body::give_up(&mut request);
     }
-    if let Action::Keys(verb) = action
-        && bodiless
-        && let Some(outcome) = keys::at_once(service, &request, verb, &address)
-    {
-        return now(Some(action), outcome);
-    }
-    let (service, address) = (service.clone(), address.into_owned());
-    let later = async move {
-        let outcome = perform(&service, request, action, address).await;
-        Ok(service.requests.finish(Some(action), outcome))
-    };
-    Either::Right(later.boxed_local())
+    Ok(service.requests.finish(action, outcome))
 }
 
 async fn perform(
     service: &Arc<Service>,
-    mut request: Request,
+    request: &mut Request,
     action: Action,
     address: Address<'static>,
 ) -> Outcome {
-    let request = &mut request;
     match action {
         Action::Keys(verb) => keys::in_time(service, request, verb, &address).await,
         Action::Health => Ok(metrics::health(&service.registry)),

@@ -14,6 +14,7 @@ use super::filters::described;
 use super::reply::{self, Outcome, Refusal};
 use super::route::Address;
 use super::target::Target;
+use super::unix::Socket;
 use super::{Service, aside, query};
 use crate::storage::durable::Durable;
 use crate::storage::snapshot::{self, Encoder, Format, Snapshot};
@@ -24,11 +25,13 @@ pub fn download(service: &Service, request: &Request, address: &Address) -> Outc
         format.map_or(Ok(Format::Native), |name| String::from_utf8_lossy(&name).parse())?;
     let snapshot = Encoder::copy(Target::at(service, address)?.filter()?, format)?;
     let length = snapshot.length();
-    let chunks = stream::unfold(snapshot, |mut snapshot| async move {
+    let progress = Socket::of(request).map(|socket| socket.hang_up_on_stall(service.idle_timeout));
+    let chunks = stream::unfold((snapshot, progress), |(mut snapshot, progress)| async move {
+        progress.iter().for_each(|progress| progress.set(true));
         // Other connections get their turn between two chunks.
         tokio::task::yield_now().await;
         let chunk = Bytes::copy_from_slice(snapshot.next_chunk()?);
-        Some((Ok::<_, Infallible>(chunk), snapshot))
+        Some((Ok::<_, Infallible>(chunk), (snapshot, progress)))
     });
     Ok(reply::new(StatusCode::OK, "application/octet-stream", SizedStream::new(length, chunks)))
 }

@@ -5,11 +5,11 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::MutexGuard;
 
-use super::writer::{Stage, Writer};
+use super::writer::Writer;
 use super::{Durable, Fsync};
-use crate::Result;
 use crate::filter::{Digests, Filter, Label, Mode};
 use crate::storage::journal::Record;
+use crate::{Error, Result};
 
 /// A batch takes the writer lock for this many keys at a time.
 pub const TURN_KEYS: usize = 1024;
@@ -57,7 +57,11 @@ impl Durable {
             let added =
                 Filter::add_each(&mut fresh, theirs.as_bytes(), Mode::Always, journal, |_| {});
             writer.successor.iter_mut().for_each(|next| next.filter = fresh.clone());
-            added?;
+            match added {
+                // A rebuild that has run out of memory must not take the live filter with it.
+                Err(Error::Limit(_)) if writer.fail_rebuild() => {}
+                added => added?,
+            }
         }
         let before = self.filter();
         let (mut filter, ours) = (Arc::clone(&before), digests.for_hasher(before.hasher(), keys));
@@ -93,7 +97,7 @@ impl Durable {
     pub fn invalidate(&self) -> Result<()> {
         {
             let mut writer = self.writer.lock();
-            writer.successor.take_if(|successor| matches!(successor.stage, Stage::Filling(_)));
+            writer.fail_rebuild();
             self.filter().set_completeness(None);
             writer.successor.iter().for_each(|successor| successor.filter.set_completeness(None));
             writer.changed = true;

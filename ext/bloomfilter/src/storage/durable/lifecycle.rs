@@ -7,15 +7,16 @@ use std::sync::Arc;
 use super::files::{Files, SAVING, Temporary, remove, remove_journals};
 use super::writer::Writer;
 use super::{Durable, Setting};
-use crate::Result;
 use crate::error::{At, ensure};
 use crate::filter::{Filter, Kind, Plan};
 use crate::storage::journal::{self, Recovered};
 use crate::storage::place::{Place, open_locked};
 use crate::storage::snapshot::{Custody, Encoder, Format, Stamp};
+use crate::{Error, Result};
 
-/// While a file with this suffix exists, the filter counts as dropped, whatever else is left of it.
-pub const DROPPED: &str = ".dropped";
+/// Each start adds a journal. With more than this, a start saves before it serves, so that a crash
+/// loop cannot pile them up.
+const MOST_JOURNALS: u64 = 4;
 
 impl Durable {
     /// Snapshots and journals rely on bits that only go from 0 to 1, and on adds that can be repeated.
@@ -27,8 +28,9 @@ impl Durable {
     /// `None` if there is no such filter. If it is damaged, no file is changed.
     pub fn open(place: &Place, setting: &Arc<Setting>) -> Result<Option<Self>> {
         let path = place.path();
-        if place.beside(DROPPED).try_exists().at(path)? {
+        if place.is_dropped()? {
             erase(place, setting)?;
+            log::warn!("finished dropping {}, which a crash had interrupted", path.display());
         }
         let Some(held) = hold(place)? else {
             ensure!(
@@ -44,7 +46,8 @@ impl Durable {
         let (disk, budget) = (&*setting.disk, setting.budget.overdraft());
         let Recovered { filter, format, stamp, replayed } =
             journal::recover(place, &held, &journals, disk, &budget)?;
-        Self::check_kind(filter.plan())?;
+        Self::check_kind(filter.plan())
+            .map_err(|why| Error::Unsupported(format!("{}: {why}", path.display())))?;
 
         // What we have read may still be only in the cache, and new adds are about to rely on it.
         for file in journals.iter().map(|(_, file)| file).chain([&held]) {
@@ -57,7 +60,12 @@ impl Durable {
         // A crash in the middle of a snapshot leaves one. The next snapshot would replace it.
         let _ = remove(&place.beside(SAVING));
         let files = Files { held, format, stamp, next_sequence };
-        Self::start(place, setting, filter, files).map(Some)
+        let durable = Self::start(place, setting, filter, files)?;
+        if replayed > MOST_JOURNALS {
+            // A failure shows in the status, and is tried again.
+            let _ = durable.save();
+        }
+        Ok(Some(durable))
     }
 
     /// Saves `filter` in a place where [`Self::open`] found nothing.
@@ -67,14 +75,41 @@ impl Durable {
         filter: Filter,
         format: Format,
     ) -> Result<Self> {
-        let path = place.path();
-        let temporary = Temporary::claim(place)?;
+        let (path, temporary) = (place.path(), Temporary::claim(place)?);
         ensure!(!path.try_exists().at(path)?, Busy, "{} has just been created", path.display());
+        Self::begin_lineage(place, setting, temporary, filter, format)
+    }
+
+    /// Saves `filter` over one that could not be opened. A failure or a crash leaves the old files,
+    /// or the new snapshot beside old journals, which is damage too; it never leaves no filter.
+    pub fn overwrite(
+        place: &Place,
+        setting: &Arc<Setting>,
+        filter: Filter,
+        format: Format,
+    ) -> Result<Self> {
+        let _held = hold(place)?;
+        ensure!(!place.is_dropped()?, Unavailable, "the filter is half dropped; drop it again");
+        Self::begin_lineage(place, setting, Temporary::claim(place)?, filter, format)
+    }
+
+    fn begin_lineage(
+        place: &Place,
+        setting: &Arc<Setting>,
+        temporary: Temporary,
+        filter: Filter,
+        format: Format,
+    ) -> Result<Self> {
+        let sync = || setting.disk.sync_directory(place.directory()).at(place.directory());
         let stamp = Stamp { lineage: getrandom::u64().map_err(io::Error::from)? | 1, sequence: 0 };
         let filter = Arc::new(filter);
         let snapshot = Encoder::new(filter.clone(), format, Custody { stamp, completeness: None })?;
         let held = temporary.publish(snapshot, setting)?;
-        setting.disk.sync_directory(place.directory()).at(path)?;
+        sync()?;
+        if !place.journals()?.is_empty() {
+            remove_journals(place, ..)?;
+            sync()?;
+        }
         Self::start(place, setting, filter, Files { held, format, stamp, next_sequence: 0 })
     }
 
@@ -141,7 +176,7 @@ pub fn erase(place: &Place, setting: &Setting) -> Result<()> {
 
 /// A snapshot without its journal would lack keys, so the two must vanish as one.
 fn erase_held(place: &Place, setting: &Setting) -> Result<()> {
-    let tombstone = place.beside(DROPPED);
+    let tombstone = place.tombstone();
     let sync = || setting.disk.sync_directory(place.directory()).at(place.directory());
     File::create(&tombstone).at(&tombstone)?;
     sync()?;

@@ -22,7 +22,7 @@ use super::disk::Disk;
 use crate::filter::{Budget, Filter};
 pub use adding::Ticket;
 use files::Files;
-pub use lifecycle::{DROPPED, erase};
+pub use lifecycle::erase;
 pub use rebuilding::RebuildId;
 use writer::Writer;
 

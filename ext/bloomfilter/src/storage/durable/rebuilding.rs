@@ -31,7 +31,7 @@ impl Writer {
             }
             _ => Err(Error::Busy(
                 "the rebuild is over: the filter was invalidated, cleared or restored, \
-                 bloomd restarted, or the lease ran out"
+                 bloomd restarted, the lease ran out, or the fresh filter met --max-memory"
                     .into(),
             )),
         }

@@ -66,6 +66,15 @@ impl Durable {
         Ok(())
     }
 
+    /// Notices a journal that someone has deleted. Adds then wait for a new snapshot.
+    pub fn look_after_journal(&self) {
+        let Some(_no_snapshot_is_deleting_it) = self.files.try_lock() else { return };
+        let journal = self.writer.lock().journals.last().cloned();
+        if let Some(journal) = journal.filter(|journal| journal.is_deleted()) {
+            journal.spoil(&crate::Error::Unavailable("it was deleted".into()));
+        }
+    }
+
     /// Tries to take adds again after the disk has failed.
     pub fn repair(&self) -> Result<()> {
         let mut files = self.files.lock();

@@ -83,6 +83,11 @@ impl Writer {
         self.all_journals().try_for_each(|journal| journal.check())
     }
 
+    /// Returns whether there was one that was still being filled.
+    pub fn fail_rebuild(&mut self) -> bool {
+        self.successor.take_if(|successor| successor.journal().is_none()).is_some()
+    }
+
     pub fn all_journals(&self) -> impl Iterator<Item = &Arc<Journal>> {
         self.journals.iter().chain(self.successor.as_ref().and_then(Successor::journal))
     }

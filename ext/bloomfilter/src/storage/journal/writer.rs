@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -88,13 +88,19 @@ impl Journal {
         Ok(())
     }
 
+    pub fn is_deleted(&self) -> bool {
+        self.file.metadata().is_ok_and(|file| file.nlink() == 0)
+    }
+
     pub fn spoil(&self, cause: &Error) {
         self.spoiled.get_or_init(|| cause.to_string());
     }
 
     pub fn check(&self) -> Result<()> {
         match self.spoiled.get() {
-            Some(cause) => Err(Error::Unavailable(format!("a sync failed: {cause}"))),
+            Some(cause) => {
+                Err(Error::Unavailable(format!("the journal cannot be trusted: {cause}")))
+            }
             None => Ok(()),
         }
     }
