@@ -30,6 +30,9 @@ class BloomFilter
       # The options of a rebuild: those given, over the sizing that the handle was made with.
       def for_rebuild(given, standing)
         given = check(given)
+        # What a growing filter starts from is no size for another kind.
+        return given if given[:grow] == false || given[:counting]
+
         overruled = [BY_TARGET, BY_SIZE].find { |names| given.keys.intersect?(SIZING - names) }
         standing.slice(*SIZING).except(*overruled).merge(given)
       end

@@ -3,7 +3,7 @@
 RSpec.describe "access to bloomd" do
   let(:admin) do
     [%w[PUT /filters/new], %w[DELETE /filters/default], %w[GET /filters/default/snapshot],
-     %w[PUT /filters/default/snapshot],
+     %w[PUT /filters/default/snapshot], %w[GET /filters/default/mapping],
      *%w[clear invalidate snapshot merge rebuilds].map { |route| ["POST", "/filters/default/#{route}"] }]
   end
   let(:everyday) { %w[/add?e=a /filters/default/check?e=a /filters /filters/default /metrics].map { ["GET", _1] } }

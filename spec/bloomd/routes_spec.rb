@@ -56,8 +56,9 @@ RSpec.describe "bloomd's routes" do
     end
   end
 
-  it "answers every operation in the OpenAPI file with a status that the file lists" do
-    JSON.load_file(File.join(Helpers::ROOT, "docs", "openapi.json"))["paths"].each do |template, item|
+  it "answers every TCP operation in the OpenAPI file with a status that the file lists" do
+    JSON.load_file(File.join(Helpers::ROOT, "docs",
+                             "openapi.json"))["paths"].except("/filters/{name}/mapping").each do |template, item|
       item.except("parameters").each do |method, operation|
         create(:default, capacity: 100)
         id = template.include?("{id}") ? daemon.json("POST", "/filters/default/rebuilds")["id"] : ""

@@ -58,6 +58,18 @@ class BloomFilter
         retry
       end
 
+      # Yields a successful reply's body and the descriptors that came with it, on a connection of
+      # its own. Returns nil for any other outcome, which an ordinary request will explain.
+      def descriptors(path)
+        connection = Connection.new(@endpoint)
+        body, files = connection.receive_files(line_start("GET", path) + line_end(0), @endpoint.timeout)
+        yield body, files.map(&:fileno) if body
+      rescue Connection::Broken => e
+        raise Unavailable, "bloomd at #{self}: #{e.message}" if e.is_a?(Connection::TimedOut)
+      ensure
+        [connection, *files].each { |open| open&.close }
+      end
+
       def unexpected! = raise(Unavailable, "bloomd at #{self}: the reply is not bloomd's", cause: nil)
 
       def to_s = @endpoint.to_s

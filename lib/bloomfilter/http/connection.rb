@@ -33,6 +33,16 @@ class BloomFilter
         [status, sink]
       end
 
+      # Returns the body of a successful reply, or nil, and the files attached to it.
+      def receive_files(head, timeout)
+        @timeout = timeout
+        write(head)
+        wait(:wait_readable)
+        received, _, _, rights = guarded { @socket.recvmsg_nonblock(CHUNK, 0, 1024, scm_rights: true) }
+        status, size = rights && Native.parse_head(received)
+        [(received.byteslice(size..) if status == 200), rights&.unix_rights || []]
+      end
+
       def reusable? = @stays_open && @buffer.empty?
 
       # A connection at rest has nothing to read, unless the server has closed it.

@@ -15,11 +15,13 @@ class BloomFilter
       INFO = %i[name kind scheme seed ttl bits hashes capacity error_rate approx_size fill_ratio
                 current_error_rate bytes].freeze
 
-      def self.connect(url, name, **options)
+      def self.connect(url, name, mapped: true, **options)
         raise Unsupported, "bloomd does not serve counting filters; use memory:" if options[:counting]
+        raise ArgumentError, "mapped must be true or false" unless [true, false].include?(mapped)
 
         client = HTTP::Client.new(HTTP::Endpoint.new(url, **options.slice(*HTTP::Endpoint::OPTIONS)))
-        new(client, name, **options.except(*HTTP::Endpoint::OPTIONS))
+        (mapped && url.start_with?("unix:") ? Mapped : Daemon).new(client, name,
+                                                                   **options.except(*HTTP::Endpoint::OPTIONS))
       end
 
       def initialize(client, name, **options)
@@ -31,7 +33,7 @@ class BloomFilter
 
       def info
         join
-        stored_info
+        stored_info.merge(mapped: mapped?)
       end
 
       def complete?
@@ -54,6 +56,8 @@ class BloomFilter
       private
 
       def location = @client.to_s
+
+      def mapped? = false
 
       def stored_info = public_info(describe("GET"))
 
@@ -81,3 +85,5 @@ end
 
 require_relative "daemon/fresh"
 require_relative "daemon/rebuild"
+require_relative "daemon/mapped"
+require_relative "daemon/sweeper"

@@ -92,6 +92,11 @@ impl Layer {
         self.array.budget()
     }
 
+    /// Only if the array is in shared memory.
+    pub fn descriptor(&self) -> Option<std::os::fd::BorrowedFd<'_>> {
+        self.array.descriptor()
+    }
+
     pub fn set_bits(&self) -> u64 {
         self.set_bits.load(Relaxed)
     }

@@ -32,7 +32,7 @@ pub use options::{Options, Scheme};
 pub use plan::{Plan, Target};
 pub use shape::Shape;
 pub use solo::{Batch, Solo};
-pub use words::{Budget, allow_huge_pages, prefetch};
+pub use words::{Budget, Shared, Words, allow_huge_pages, prefetch};
 
 use crate::Result;
 use crate::error::ensure;

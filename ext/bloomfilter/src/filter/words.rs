@@ -2,11 +2,12 @@
 
 use std::alloc::{self, Layout};
 use std::ops::Deref;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapRaw};
 
 use crate::{Error, Result};
 
@@ -19,17 +20,28 @@ const MAP_FROM: usize = 128 << 10;
 /// One cache line. Bit `n` is bit `n % 64` of word `n / 64`.
 pub type Line = [AtomicU64; LINE_WORDS];
 
+/// Memory that another process can see.
+pub struct Shared {
+    pub map: MmapRaw,
+    /// What to hand to that process.
+    pub descriptor: Option<Box<dyn AsFd + Send + Sync>>,
+}
+
+/// Gives memory of the size asked for, or `None` to have it come from the usual places.
+type Supplier = dyn Fn(usize) -> Result<Option<Shared>> + Send + Sync;
+
 /// Counts the bytes of the arrays drawn from it, and refuses those that would pass its limit.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Budget {
     limit: u64,
     used: Arc<AtomicU64>,
     overdraft: bool,
+    supplier: Option<Arc<Supplier>>,
 }
 
 impl Budget {
     pub fn new(limit: u64) -> Self {
-        Self { limit, used: Arc::default(), overdraft: false }
+        Self { limit, used: Arc::default(), overdraft: false, supplier: None }
     }
 
     pub fn unlimited() -> Self {
@@ -39,6 +51,18 @@ impl Budget {
     /// The same account with no limit, for arrays that must not be refused.
     pub fn overdraft(&self) -> Self {
         Self { overdraft: true, ..self.clone() }
+    }
+
+    /// The same memory, off the account.
+    pub fn uncounted(&self) -> Self {
+        Self { supplier: self.supplier.clone(), ..Self::unlimited() }
+    }
+
+    pub fn supplied_by(
+        self,
+        supplier: impl Fn(usize) -> Result<Option<Shared>> + Send + Sync + 'static,
+    ) -> Self {
+        Self { supplier: Some(Arc::new(supplier)), ..self }
     }
 
     pub fn limit(&self) -> u64 {
@@ -76,9 +100,10 @@ impl Drop for Loan {
 enum Block {
     Heap(Layout),
     Mapped { _map: MmapMut },
+    Shared(Shared),
 }
 
-/// A zeroed array of cache lines, aligned to one.
+/// An array of cache lines, aligned to one. It starts zeroed, unless it is another process's.
 pub struct Words {
     start: NonNull<Line>,
     lines: usize,
@@ -99,7 +124,11 @@ impl Words {
         let layout = Layout::from_size_align(size, LINE_BYTES).map_err(|_| refused())?;
         let layout = layout.pad_to_align();
         let loan = budget.draw(layout.size() as u64)?;
-        let (start, block) = if layout.size() < MAP_FROM {
+        let shared = budget.supplier.as_ref().map(|supply| supply(layout.size())).transpose()?;
+        let (start, block) = if let Some(shared) = shared.flatten() {
+            assert!(shared.map.len() >= layout.size(), "the supplier gave too little");
+            (shared.map.as_mut_ptr(), Block::Shared(shared))
+        } else if layout.size() < MAP_FROM {
             // SAFETY: the layout's size is not zero.
             (unsafe { alloc::alloc_zeroed(layout) }, Block::Heap(layout))
         } else {
@@ -111,6 +140,11 @@ impl Words {
         };
         let start = NonNull::new(start.cast()).ok_or_else(refused)?;
         Ok(Self { start, lines: layout.size() / LINE_BYTES, block, loan })
+    }
+
+    pub fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        let Block::Shared(shared) = &self.block else { return None };
+        shared.descriptor.as_ref().map(|descriptor| descriptor.as_fd())
     }
 
     /// The budget that this was drawn from, with its limit in force.

@@ -38,7 +38,7 @@ fn add_array_if_new(ruby: &Ruby, receiver: Obj<Handle>, keys: RArray) -> Result<
     Ok(all)
 }
 
-fn query_array(ruby: &Ruby, handle: &Handle, keys: RArray) -> Result<RArray, Error> {
+pub fn query_array(ruby: &Ruby, handle: &Handle, keys: RArray) -> Result<RArray, Error> {
     let all = ruby.ary_new_capa(keys.len());
     each_turn(ruby, handle, keys, Some(all), |solo, batch, answers| {
         solo.query_batch(batch, |present| answers.push(answer(present)));

@@ -98,6 +98,14 @@ impl Handle {
         result
     }
 
+    #[inline(always)]
+    pub fn may_contain(&self, key: &[u8]) -> Result<bool> {
+        self.with(
+            #[inline(always)]
+            |solo| Ok(solo.filter().may_contain(key)),
+        )
+    }
+
     /// Returns whether the key was new.
     #[inline(always)]
     pub fn add(&self, key: &[u8], mode: Mode) -> Result<bool> {

@@ -7,6 +7,7 @@ mod handle;
 mod key;
 mod keywords;
 mod single;
+mod view;
 mod whole;
 mod wire;
 
@@ -24,5 +25,6 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     single::define(class)?;
     batches::define(class)?;
     whole::define(class, native)?;
+    view::define(ruby, native)?;
     wire::define(native)
 }

@@ -14,7 +14,7 @@ use rb_sys::{Qfalse, Qnil, Qtrue, VALUE};
 use super::{Handle, key};
 use crate::filter::Mode;
 
-type Method = unsafe extern "C" fn(Value, Value) -> Value;
+pub type Method = unsafe extern "C" fn(Value, Value) -> Value;
 
 pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("add", entry::<Add> as Method)?;
@@ -65,10 +65,7 @@ impl Call for Query {
 
     #[inline(always)]
     fn run(handle: &Handle, key: &[u8], _: VALUE) -> crate::Result<VALUE> {
-        handle.with(
-            #[inline(always)]
-            |solo| Ok(boolean(solo.filter().may_contain(key))),
-        )
+        handle.may_contain(key).map(boolean)
     }
 }
 

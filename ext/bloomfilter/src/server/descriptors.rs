@@ -20,7 +20,14 @@ impl Descriptors {
         Ok(Self { limit, free: limit.saturating_sub(RESERVED + PER_WORKER * workers as u64) })
     }
 
-    /// Filters may have up to half.
+    /// Sets a quarter aside for arrays in shared memory, and returns how many that is.
+    pub fn set_aside_for_sharing(&mut self) -> usize {
+        let quarter = self.free / 4;
+        self.free -= quarter;
+        quarter as usize
+    }
+
+    /// Filters may have up to half of the rest.
     pub fn most_filters(&self) -> usize {
         (self.free / 2 / PER_FILTER).max(1) as usize
     }

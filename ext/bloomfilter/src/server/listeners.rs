@@ -32,10 +32,13 @@ pub fn tcp(config: &Config) -> Result<Option<TcpListener>> {
 pub struct SocketFile {
     path: PathBuf,
     inode: u64,
+    /// It took the place of one that a daemon left behind.
+    pub was_stale: bool,
 }
 
 pub fn unix(path: &Path) -> Result<(UnixListener, SocketFile)> {
-    if let Ok(existing) = fs::symlink_metadata(path) {
+    let existing = fs::symlink_metadata(path).ok();
+    if let Some(existing) = &existing {
         let shown = path.display();
         ensure!(existing.file_type().is_socket(), Argument, "{shown} exists and is not a socket");
         match UnixStream::connect(path) {
@@ -47,7 +50,7 @@ pub fn unix(path: &Path) -> Result<(UnixListener, SocketFile)> {
     }
     let listener = UnixListener::bind(path).at(path)?;
     let inode = fs::symlink_metadata(path).at(path)?.ino();
-    Ok((listener, SocketFile { path: path.into(), inode }))
+    Ok((listener, SocketFile { path: path.into(), inode, was_stale: existing.is_some() }))
 }
 
 impl Drop for SocketFile {

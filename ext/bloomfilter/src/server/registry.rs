@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use arc_swap::{ArcSwap, Guard};
 use parking_lot::{Condvar, Mutex};
@@ -15,6 +16,7 @@ use crate::filter::{Filter, Options};
 use crate::protocol::check_name;
 use crate::storage::Place;
 use crate::storage::durable::{self, Durable, Setting};
+use crate::storage::mapping::LEASE_OUTLIVED;
 use crate::storage::snapshot::Format;
 use crate::{Error, Result};
 
@@ -172,6 +174,10 @@ impl Registry {
         let entry = opened.transpose().map(|opened| Entry::new(name, opened));
         if let Some(Ok(durable)) = entry.as_ref().map(|entry| &entry.opened) {
             announce("opened", name, durable);
+            // At start-up one wait serves all filters.
+            if durable.was_abandoned() && !self.setting.hurry.load(Relaxed) {
+                std::thread::sleep(LEASE_OUTLIVED);
+            }
         }
         self.set(name, entry)
     }
@@ -251,6 +257,6 @@ pub fn find<'a>(entries: &'a Entries, name: &str) -> Result<&'a Arc<Entry>> {
 fn announce(verb: &str, name: &str, durable: &Durable) {
     let (path, filter) = (durable.place().path().display(), durable.filter());
     let (kind, shape) = (filter.plan().kind.name(), filter.newest().shape());
-    let replayed = if durable.status().changed { ", with its journal replayed" } else { "" };
+    let replayed = if durable.was_abandoned() { ", with its journal replayed" } else { "" };
     log::info!("{name}: {verb} {path}{replayed} ({kind}, {shape})");
 }

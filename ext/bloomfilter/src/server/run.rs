@@ -14,6 +14,7 @@ use signal_hook::iterator::Signals;
 
 use super::config::Config;
 use super::descriptors::Descriptors;
+use super::entry::Entry;
 use super::http::{self, Access, Service};
 use super::listeners;
 use super::registry::{DEFAULT, Home, Registry};
@@ -21,7 +22,8 @@ use super::upkeep::Upkeep;
 use crate::error::ensure;
 use crate::filter::{Budget, Options};
 use crate::storage::disk::RealDisk;
-use crate::storage::durable::Setting;
+use crate::storage::durable::{Durable, Setting};
+use crate::storage::mapping;
 use crate::{Error, Result};
 
 /// Seconds that requests in flight get to finish at exit.
@@ -35,8 +37,15 @@ pub fn run(config: &Config) -> Result<()> {
     let tcp = listeners::tcp(config)?;
     let (unix, socket_file) = config.socket.as_deref().map(listeners::unix).transpose()?.unzip();
     let registry = Arc::new(open_filters(config)?);
+    let abandoned = |entry: &Arc<Entry>| entry.opened.as_ref().map_or(true, Durable::was_abandoned);
+    if socket_file.as_ref().is_some_and(|file| file.was_stale)
+        || registry.all().iter().any(abandoned)
+    {
+        // Readers may still trust the memory of the daemon that died, which our adds would miss.
+        thread::sleep(mapping::LEASE_OUTLIVED);
+    }
     let interval = Some(Duration::from_secs(config.snapshot_interval)).filter(|t| !t.is_zero());
-    let upkeep = Upkeep::start(&registry, interval)?;
+    let upkeep = Upkeep::start(&registry, interval, socket_file.is_some())?;
 
     let system = rt::System::new();
     let served = serve(config, &registry, token, tcp, unix).and_then(|server| {
@@ -71,13 +80,13 @@ fn open_filters(config: &Config) -> Result<Registry> {
         (Some(directory), _) => Home::directory(directory)?,
         (None, file) => Home::File(file.clone().unwrap_or_default()),
     };
-    let setting = Setting {
-        disk: Arc::new(RealDisk),
-        fsync: config.fsync,
-        budget: Budget::new(config.max_memory()),
-        hurry: true.into(),
-    };
-    let descriptors = Descriptors::claim(config.workers())?;
+    let mut descriptors = Descriptors::claim(config.workers())?;
+    let mut budget = Budget::new(config.max_memory());
+    if config.socket.is_some() {
+        budget = mapping::sharing(budget, descriptors.set_aside_for_sharing());
+    }
+    let setting =
+        Setting { disk: Arc::new(RealDisk), fsync: config.fsync, budget, hurry: true.into() };
     let registry = Registry::new(home, setting, config.max_filters.get().into(), descriptors);
     if config.file.is_some() || config.has_sizing() {
         let (options, format) = config.new_filter();

@@ -10,6 +10,7 @@ use super::entry::Entry;
 use super::registry::Registry;
 use crate::Result;
 use crate::storage::durable::Durable;
+use crate::storage::mapping::RENEW_EVERY;
 
 const TICK: Duration = Duration::from_secs(1);
 const RETRY_SNAPSHOT_AFTER: Duration = Duration::from_secs(10);
@@ -17,25 +18,32 @@ const RETRY_SNAPSHOT_AFTER: Duration = Duration::from_secs(10);
 /// write more than the journal does.
 const LARGE_JOURNAL: u64 = 16 << 20;
 
-/// Syncs have a thread of their own, since a snapshot can take many seconds.
+/// Each job has a thread of its own, since a snapshot can take many seconds and a sync one.
 pub struct Upkeep {
     snapshots: Sender<()>,
-    syncs: Sender<()>,
-    threads: [JoinHandle<()>; 2],
+    /// Each ends when its sender is dropped.
+    threads: Vec<(Sender<()>, JoinHandle<()>)>,
 }
 
 impl Upkeep {
-    pub fn start(registry: &Arc<Registry>, interval: Option<Duration>) -> Result<Self> {
-        let (snapshots, snapshot_calls) = mpsc::channel();
-        let (syncs, sync_calls) = mpsc::channel();
-        let (for_snapshots, for_syncs) = (registry.clone(), registry.clone());
-        let spawn = |name: &str| thread::Builder::new().name(name.into());
-        let threads = [
-            spawn("snapshots")
-                .spawn(move || keep_snapshots(&for_snapshots, interval, &snapshot_calls))?,
-            spawn("syncs").spawn(move || keep_syncing(&for_syncs, &sync_calls))?,
+    pub fn start(
+        registry: &Arc<Registry>,
+        interval: Option<Duration>,
+        sharing: bool,
+    ) -> Result<Self> {
+        let spawn = |name: &str, job: fn(&Registry, Option<Duration>, &Receiver<()>)| {
+            let ((sender, calls), registry) = (mpsc::channel(), registry.clone());
+            let thread = thread::Builder::new().name(name.into());
+            thread.spawn(move || job(&registry, interval, &calls)).map(|thread| (sender, thread))
+        };
+        let mut threads = vec![
+            spawn("snapshots", keep_snapshots)?,
+            spawn("syncs", |registry, _, calls| keep_syncing(registry, calls))?,
         ];
-        Ok(Self { snapshots, syncs, threads })
+        if sharing {
+            threads.push(spawn("leases", |registry, _, calls| keep_leases(registry, calls))?);
+        }
+        Ok(Self { snapshots: threads[0].0.clone(), threads })
     }
 
     pub fn snapshot_all(&self) {
@@ -44,8 +52,15 @@ impl Upkeep {
 
     /// Waits for a snapshot that is under way.
     pub fn stop(self) {
-        drop((self.snapshots, self.syncs));
-        self.threads.into_iter().for_each(|thread| drop(thread.join()));
+        drop(self.snapshots);
+        let threads: Vec<_> = self.threads.into_iter().map(|(_hung_up, thread)| thread).collect();
+        threads.into_iter().for_each(|thread| drop(thread.join()));
+    }
+}
+
+fn keep_leases(registry: &Registry, calls: &Receiver<()>) {
+    while calls.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
+        registry.entries().values().flat_map(|entry| &entry.opened).for_each(Durable::renew_lease);
     }
 }
 

@@ -6,6 +6,7 @@ pub mod durable;
 pub mod file;
 pub mod journal;
 mod label;
+pub mod mapping;
 mod place;
 pub mod snapshot;
 

@@ -137,6 +137,7 @@ async fn perform(
         Action::CommitRebuild => filters::commit_rebuild(service, &address).await,
         Action::AbortRebuild => filters::abort_rebuild(service, &address).await,
         Action::Download => transfer::download(service, request, &address),
+        Action::Map => unix::share(service, request, &address),
         Action::Restore => transfer::restore(service, request, address).await,
         Action::Merge => transfer::merge(service, request, &address).await,
     }

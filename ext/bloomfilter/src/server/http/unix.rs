@@ -2,13 +2,23 @@
 
 use std::any::Any;
 use std::cell::Cell;
+use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, BorrowedFd, RawFd};
 use std::rc::Rc;
 use std::time::Duration;
 
 use actix_http::{Extensions, Request};
 use actix_web::rt::net::UnixStream;
+use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 use socket2::SockRef;
+
+use super::Service;
+use super::reply::{self, Outcome};
+use super::route::Address;
+use super::target::Target;
+use crate::Error;
+use crate::filter::MAX_LAYERS;
 
 /// Open for as long as its connection is being served.
 #[derive(Clone, Copy)]
@@ -43,4 +53,27 @@ impl Socket {
         });
         progress
     }
+}
+
+/// Answers with a mapping. actix cannot attach descriptors to a reply, so we write the reply
+/// ourselves and shut the socket, and what we return goes nowhere.
+pub fn share(service: &Service, request: &Request, address: &Address) -> Outcome {
+    let socket = Socket::of(request)
+        .ok_or_else(|| Error::Unsupported("a mapping can only cross the Unix socket".into()))?;
+    // SAFETY: the connection that is waiting for our answer owns the socket.
+    let socket = unsafe { BorrowedFd::borrow_raw(socket.0) };
+    Target::at(service, address)?.entry.durable()?.share(|manifest, descriptors| {
+        let head = format!(
+            "HTTP/1.1 200 OK\r\ncontent-type: application/octet-stream\r\ncontent-length: {}\r\n\
+             cache-control: no-store\r\nconnection: close\r\n\r\n",
+            manifest.len()
+        );
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MAX_LAYERS + 1))];
+        let mut rights = SendAncillaryBuffer::new(&mut space);
+        rights.push(SendAncillaryMessage::ScmRights(descriptors));
+        let parts = [IoSlice::new(head.as_bytes()), IoSlice::new(manifest)];
+        sendmsg(socket, &parts, &mut rights, SendFlags::empty()).map_err(io::Error::from)?;
+        Ok(SockRef::from(&socket).shutdown(std::net::Shutdown::Both)?)
+    })?;
+    Ok(reply::text(""))
 }

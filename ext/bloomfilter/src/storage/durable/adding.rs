@@ -71,7 +71,7 @@ impl Durable {
         };
         let added = Filter::add_each(&mut filter, ours.as_bytes(), mode, journal, answer);
         if !Arc::ptr_eq(&filter, &before) {
-            self.current.store(filter);
+            self.publish(writer, filter);
         }
         added
     }
@@ -100,6 +100,7 @@ impl Durable {
             writer.fail_rebuild();
             self.filter().set_completeness(None);
             writer.successor.iter().for_each(|successor| successor.filter.set_completeness(None));
+            self.revoke_mappings(&writer);
             writer.changed = true;
             writer.check_journals()?;
             writer.append(Record::Invalidate)?;

@@ -129,6 +129,8 @@ impl Durable {
             syncing: ().into(),
             writer: Writer::new(saved_at, replayed).into(),
             synced: 0.into(),
+            beacon: std::sync::OnceLock::new(),
+            abandoned: replayed,
         };
         // Checks can be served without a journal. `status` reports the fault, and `repair` mends it.
         let _ = durable.start_journal(&mut durable.files.lock());
@@ -142,6 +144,7 @@ impl Durable {
             let mut writer = self.writer.lock();
             writer.check_open()?;
             (writer.closed, writer.successor) = (true, None);
+            self.revoke_mappings(&writer);
             writer.changed
         };
         if changed || !self.place.leads_to(&files.held)? {
@@ -158,6 +161,7 @@ impl Durable {
             let mut writer = self.writer.lock();
             writer.check_open()?;
             (writer.closed, writer.successor) = (true, None);
+            self.revoke_mappings(&writer);
             self.filter().set_completeness(None);
         }
         erase_held(&self.place, &self.setting)

@@ -8,10 +8,11 @@ mod lifecycle;
 mod pacing;
 mod rebuilding;
 mod saving;
+mod sharing;
 mod writer;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use arc_swap::{ArcSwap, Guard};
@@ -19,6 +20,7 @@ use parking_lot::Mutex;
 
 use super::Place;
 use super::disk::Disk;
+use super::mapping::Beacon;
 use crate::filter::{Budget, Filter};
 pub use adding::Ticket;
 use files::Files;
@@ -47,7 +49,8 @@ pub struct Setting {
 pub struct Durable {
     place: Place,
     setting: Arc<Setting>,
-    /// Replaced only under `writer`.
+    abandoned: bool,
+    /// Replaced only by `publish`.
     current: ArcSwap<Filter>,
     /// Held for the whole of a snapshot, so that an older one never replaces a newer.
     files: Mutex<Files>,
@@ -55,6 +58,8 @@ pub struct Durable {
     writer: Mutex<Writer>,
     /// The last ticket known to be on the disk.
     synced: AtomicU64,
+    /// Made when the first mapping is asked for.
+    beacon: OnceLock<Beacon>,
 }
 
 /// How a filter stands with its disk.
@@ -77,6 +82,11 @@ impl Durable {
     #[inline]
     pub fn filter(&self) -> Guard<Arc<Filter>> {
         self.current.load()
+    }
+
+    /// Whether the daemon before us left without closing it, and so without revoking its mappings.
+    pub fn was_abandoned(&self) -> bool {
+        self.abandoned
     }
 
     pub fn place(&self) -> &Place {

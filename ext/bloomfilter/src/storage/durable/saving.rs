@@ -136,7 +136,7 @@ impl Durable {
         let settled = settled.inspect_err(|error| journal.spoil(error));
         let mut writer = self.writer.lock();
         let successor = writer.successor.take().expect("only the holder of `files` removes it");
-        let old = (self.current.swap(successor.filter), std::mem::take(&mut writer.journals));
+        let old = (self.publish(&writer, successor.filter), std::mem::take(&mut writer.journals));
         writer.changed = settled.is_err() || !journal.is_empty();
         writer.journals.push(journal);
         (writer.bits_unsaved, writer.saved_at) = (false, SystemTime::now());

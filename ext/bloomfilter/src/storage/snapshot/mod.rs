@@ -81,6 +81,19 @@ pub fn read(input: impl Read, length: u64, budget: &Budget) -> Result<Snapshot> 
     Ok(snapshot)
 }
 
+/// The header of the native format alone, with the filter's completeness.
+pub fn header(filter: &Filter) -> Vec<u8> {
+    let custody = Custody { completeness: filter.completeness(), ..Custody::default() };
+    native::header(filter, &Notes { asked: filter.plan().asked, custody })
+}
+
+pub fn read_header(bytes: &[u8]) -> Result<native::Header> {
+    let mut decoder = Decoder::new(bytes, bytes.len() as u64);
+    // The header's checksum covers the magic.
+    decoder.skip(native::MAGIC.len() as u64)?;
+    native::read_header(&mut decoder)
+}
+
 /// Checks a snapshot that we wrote, in constant memory. Both formats end in a checksum of the rest.
 pub fn verify_checksum(input: impl Read, length: u64) -> Result<()> {
     let mut decoder = Decoder::new(input, length);

@@ -5,9 +5,9 @@ use std::io::Read;
 use bytes::{Buf, BufMut};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{CHECKSUM_BYTES, Decoder, Format, Notes, Snapshot};
+use super::{CHECKSUM_BYTES, Custody, Decoder, Format, Notes, Snapshot};
 use crate::error::ensure;
-use crate::filter::{Budget, Filter, Kind, MAX_LAYERS, Plan, Ttl};
+use crate::filter::{Budget, Filter, Kind, Label, MAX_LAYERS, Plan, Ttl};
 use crate::storage::label;
 use crate::{Error, Result};
 
@@ -38,8 +38,15 @@ pub fn header(filter: &Filter, notes: &Notes) -> Vec<u8> {
     out
 }
 
-/// Reads on from after the magic. Returns the checksum too.
-pub fn read(decoder: &mut Decoder<impl Read>, budget: &Budget) -> Result<(Snapshot, u64)> {
+pub struct Header {
+    pub plan: Plan,
+    /// Oldest first.
+    pub labels: Vec<Label>,
+    pub custody: Custody,
+}
+
+/// Reads on from after the magic.
+pub fn read_header(decoder: &mut Decoder<impl Read>) -> Result<Header> {
     let version = u16::from_le_bytes(decoder.bytes()?);
     ensure!(
         version == VERSION,
@@ -62,7 +69,12 @@ pub fn read(decoder: &mut Decoder<impl Read>, budget: &Budget) -> Result<(Snapsh
     };
     let Notes { asked, custody } = Notes::parse(notes)?;
     let labels = labels.iter().map(label::parse).collect::<Result<Vec<_>>>()?;
-    let plan = Plan { kind, shape: labels[0].shape, seed, asked };
+    Ok(Header { plan: Plan { kind, shape: labels[0].shape, seed, asked }, labels, custody })
+}
+
+/// Reads on from after the magic. Returns the checksum too.
+pub fn read(decoder: &mut Decoder<impl Read>, budget: &Budget) -> Result<(Snapshot, u64)> {
+    let Header { plan, labels, custody } = read_header(decoder)?;
     let arrays: u64 = labels.iter().map(|label| plan.bytes_of(&label.shape)).sum();
     decoder.expect_left(arrays + CHECKSUM_BYTES)?;
 

@@ -1,0 +1,128 @@
+//! `Native::View`: a daemon's filter, read in place. Its methods answer nil when they cannot know.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::os::fd::{BorrowedFd, RawFd};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use magnus::rb_sys::{AsRawValue, FromRawValue};
+use magnus::{
+    Class, DataTypeFunctions, Error, Module, RArray, RModule, RString, Ruby, TypedData, Value,
+    method,
+};
+
+use super::single::{Method, boolean};
+use super::{Handle, batches, key};
+use crate::storage::mapping::{self, Watch};
+
+#[derive(Default, TypedData)]
+#[magnus(class = "BloomFilter::Native::View", free_immediately, wb_protected)]
+pub struct View(RefCell<Option<Rc<Mapping>>>);
+
+// SAFETY: as for `Handle`.
+unsafe impl Send for View {}
+
+impl DataTypeFunctions for View {}
+
+struct Mapping {
+    /// Never handed to Ruby, and never written through.
+    filter: Handle,
+    watch: Watch,
+}
+
+/// The IDs of `@view` and `query_unmapped`, and the class `View`.
+static VIEW: AtomicUsize = AtomicUsize::new(0);
+static FALLBACK: AtomicUsize = AtomicUsize::new(0);
+static CLASS: AtomicUsize = AtomicUsize::new(0);
+
+pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
+    native.define_class("View", ruby.class_object())?;
+    let class = View::class(ruby);
+    class.define_alloc_func::<View>();
+    class.define_method("attach", method!(View::attach, 2))?;
+    class.define_method("current?", method!(View::is_current, 0))?;
+    class.define_method("complete?", method!(View::is_complete, 0))?;
+    class.define_method("query_array", method!(View::query_array, 1))?;
+    // magnus has pinned the class, and these IDs are never collected.
+    CLASS.store(class.as_raw() as usize, Relaxed);
+    for (id, name) in [(&VIEW, c"@view"), (&FALLBACK, c"query_unmapped")] {
+        // SAFETY: the name is a C string.
+        id.store(unsafe { rb_sys::rb_intern(name.as_ptr()) } as usize, Relaxed);
+    }
+    native.define_module("MappedQuery")?.define_method("query", query as Method)
+}
+
+impl View {
+    /// Returns whether the mapping is in use. The descriptors stay the caller's.
+    fn attach(&self, manifest: RString, descriptors: Vec<RawFd>) -> bool {
+        // SAFETY: the caller has them open, and we only duplicate them.
+        let duplicate =
+            |&raw| unsafe { BorrowedFd::borrow_raw(raw) }.try_clone_to_owned().map(File::from);
+        let attach = || -> crate::Result<Mapping> {
+            let files = descriptors.iter().map(duplicate).collect::<Result<_, _>>()?;
+            // SAFETY: the bytes are read with no call to Ruby.
+            let (mapped, watch) = mapping::attach(unsafe { manifest.as_slice() }, files)?;
+            let filter = Handle::default();
+            filter.install(mapped.into()).map(|()| Mapping { filter, watch })
+        };
+        self.0.replace(attach().ok().map(Rc::new));
+        self.is_current()
+    }
+
+    /// Lets go of a mapping that is stale.
+    fn current(&self) -> Option<Rc<Mapping>> {
+        let mut mapping = self.0.borrow_mut();
+        mapping.take_if(|mapping| !mapping.watch.is_current());
+        mapping.clone()
+    }
+
+    fn is_current(&self) -> bool {
+        self.current().is_some()
+    }
+
+    fn is_complete(&self) -> Option<bool> {
+        self.current().map(|mapping| mapping.watch.completeness.is_some())
+    }
+
+    fn query_array(ruby: &Ruby, view: &Self, keys: RArray) -> Result<Option<RArray>, Error> {
+        let Some(mapping) = view.current() else { return Ok(None) };
+        let answers = batches::query_array(ruby, &mapping.filter, keys)?;
+        Ok(mapping.watch.is_current().then_some(answers))
+    }
+
+    #[inline(always)]
+    fn may_contain(&self, key: &[u8]) -> Option<bool> {
+        let mapping = self.0.borrow();
+        let mapping = mapping.as_deref()?;
+        mapping.filter.may_contain(key).ok().filter(|_| mapping.watch.is_current())
+    }
+}
+
+/// `query` for an object with a `@view`. What that cannot answer goes to its `query_unmapped`.
+/// A Ruby method in between would take half as long again.
+unsafe extern "C" fn query(receiver: Value, key: Value) -> Value {
+    let (receiver, key) = (receiver.as_raw(), key.as_raw());
+    // SAFETY: the view's data is read only once its class is known, and there is nothing to drop
+    // if the fallback raises.
+    unsafe {
+        let view = rb_sys::rb_ivar_get(receiver, VIEW.load(Relaxed) as _);
+        if !rb_sys::SPECIAL_CONST_P(view)
+            && (*(view as *const rb_sys::RBasic)).klass as usize == CLASS.load(Relaxed)
+        {
+            let view = &*rb_sys::RTYPEDDATA_GET_DATA(view).cast::<View>();
+            let attempt = AssertUnwindSafe(|| {
+                key::with_plain(
+                    key,
+                    #[inline(always)]
+                    |key| view.may_contain(key),
+                )
+            });
+            if let Ok(Some(Some(present))) = catch_unwind(attempt) {
+                return Value::from_raw(boolean(present));
+            }
+        }
+        Value::from_raw(rb_sys::rb_funcallv(receiver, FALLBACK.load(Relaxed) as _, 1, &key))
+    }
+}

@@ -1,0 +1,52 @@
+//! Handing out mappings, and making them stale.
+
+use std::os::fd::BorrowedFd;
+use std::sync::Arc;
+
+use super::Durable;
+use super::writer::Writer;
+use crate::filter::{Filter, Layer};
+use crate::storage::mapping::Beacon;
+use crate::storage::snapshot;
+use crate::{Error, Result};
+
+impl Durable {
+    /// Gives `send` what [`attach`](crate::storage::mapping::attach) needs.
+    pub fn share(&self, send: impl FnOnce(&[u8], &[BorrowedFd]) -> Result<()>) -> Result<()> {
+        let private = || Error::Unsupported("this filter is not in shared memory".into());
+        let writer = self.writer.lock();
+        // The journal is how the next daemon would know to wait for our lease.
+        writer.check_journals()?;
+        let beacon = match self.beacon.get() {
+            Some(beacon) => beacon,
+            None => {
+                let beacon = Beacon::new(&self.setting.budget).ok_or_else(private)?;
+                self.beacon.get_or_init(|| beacon)
+            }
+        };
+        let filter = self.current.load_full();
+        let manifest =
+            [&beacon.generation().to_le_bytes()[..], &snapshot::header(&filter)].concat();
+        drop(writer);
+        beacon.renew();
+        let descriptors =
+            [beacon.descriptor()].into_iter().chain(filter.layers().map(Layer::descriptor));
+        send(&manifest, &descriptors.collect::<Option<Vec<_>>>().ok_or_else(private)?)
+    }
+
+    pub fn renew_lease(&self) {
+        self.beacon.get().into_iter().for_each(Beacon::renew);
+    }
+
+    /// Makes `filter` the one that is read, here and in every process. Returns the one before.
+    pub(super) fn publish(&self, locked: &Writer, filter: Arc<Filter>) -> Arc<Filter> {
+        let before = self.current.swap(filter);
+        self.revoke_mappings(locked);
+        before
+    }
+
+    /// Under the writer lock, so that nothing is acknowledged, and no mapping made, halfway.
+    pub(super) fn revoke_mappings(&self, _locked: &Writer) {
+        self.beacon.get().into_iter().for_each(Beacon::bump);
+    }
+}
