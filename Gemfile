@@ -4,7 +4,8 @@ source "https://rubygems.org"
 
 gemspec
 
-gem "activesupport", ">= 6.1"
+gem "activerecord", ">= 6.1"
+gem "pg", ">= 1.4"
 gem "rake", ">= 13.0"
 gem "rbs", ">= 2.1"
 gem "redis", ">= 4.8"

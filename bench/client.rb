@@ -1,9 +1,9 @@
 # frozen_string_literal: true
 
-require "redis"
-
 # One call at a time from Ruby, over TCP.
 Bench.suite("client") do
+  require "redis"
+
   daemon = bloomd("--capacity", 1_000_000, path("filter"))
   keys = keys_of_24_bytes(20_000)
   targets = keys.map { |key| "/check?e=#{URI.encode_www_form_component(key)}" }

@@ -1,5 +1,5 @@
 //! The core beside fastbloom with foldhash, at an error rate of 0.001. Prints nanoseconds a key for
-//! one round, as `name value` lines; bench/core.rb runs it and takes the medians.
+//! each round, as `name value` lines; bench/core.rb runs it and takes the medians.
 //!
 //! Arguments: the number of keys, and of rounds. Keys have 24 bytes, and half of those queried are
 //! present, in no pattern.

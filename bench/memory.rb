@@ -5,8 +5,7 @@ require "set"
 # The in-memory filter from Ruby. Half of the keys queried are present, in a shuffled order.
 Bench.suite("memory") do
   keys = keys_of_24_bytes(1_000_000)
-  present = Array.new(keys.size, &:even?).shuffle(random: Random.new(1))
-  probes = as_read(keys.zip(present).map { |key, use| use ? key : key.sub("user", "none") })
+  probes = half_present(keys)
   filter = set = nil
 
   times = interleave(

@@ -12,8 +12,8 @@ Bench.suite("snapshot") do
 
   p99 = interleave({ quiet: -> { wrk(daemon.port, "/check").last }, saving: while_saving })
   compare "p99 of `/check` during a snapshot", "its quiet value", p99[:saving], p99[:quiet], "µs", ..3
-  compare "a paced snapshot under load", "an unloaded one", durations.sort[durations.size / 2],
+  compare "a paced snapshot under load", "an unloaded one", median(durations),
           seconds { daemon.connect.snapshot }, "s"
-  peak = File.read("/proc/#{daemon.pid}/status")[/VmHWM:\s+(\d+)/, 1].to_i / 1024.0
+  peak = peak_mib(daemon.pid)
   compare "peak memory, snapshots included", "1 GiB + 64 MiB", peak, 1024 + 64, "MiB", ..1
 end

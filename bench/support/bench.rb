@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
+require_relative "chart"
 require_relative "servers"
+require_relative "timing"
 
 # One suite of benchmarks. Its block measures, and adds rows to the table.
 class Bench
   include Servers
+  include Timing
 
   ROUNDS = Integer(ENV.fetch("ROUNDS", 5))
 
@@ -22,6 +25,7 @@ class Bench
       end
       puts "", "| work | against | ours | theirs | ratio | target |", "|#{" --- |" * 6}"
       rows.each { |row| puts "| #{row.join(" | ")} |" }
+      File.write(ENV.fetch("CHART"), Chart.draw(rows)) if ENV.key?("CHART")
     end
   end
 
@@ -40,39 +44,14 @@ class Bench
 
   def path(name) = File.join(@directory, name)
 
-  def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
-
-  def seconds
-    started = now
-    yield
-    now - started
-  end
-
-  # Runs every contender once a round, in turn, and returns the median of each.
+  # Runs every contender once a round, in turn, and returns the median of each of its figures.
   def interleave(contenders, rounds: ROUNDS)
     results = Array.new(rounds) { contenders.transform_values(&:call) }
-    contenders.to_h { |name, _| [name, results.map { |round| round[name] }.sort[rounds / 2]] }
+    contenders.to_h { |name, _| [name, median(results.map { |round| round[name] })] }
   end
 
-  # A `while` loop, since a block would cost more than some of the calls that it times.
-  def nanoseconds_each(subject, call, keys)
-    loop_over = eval(<<~RUBY, binding, __FILE__, __LINE__ + 1) # rubocop:disable Security/Eval
-      # ->(subject, keys) { i = -1; n = keys.size; subject.add(keys[i]) while (i += 1) < n }
-      ->(subject, keys) { i = -1; n = keys.size; subject.#{call}(keys[i]) while (i += 1) < n }
-    RUBY
-    GC.start
-    seconds { loop_over.call(subject, keys) } * 1e9 / keys.size
-  end
-
-  def keys_of_24_bytes(count, prefix = "user") = as_read(Array.new(count) { |n| format("#{prefix}-%014d@a.io", n) })
-
-  # Strings that lie in memory in their order, like the lines of a file. Were they scattered, every
-  # contender would mostly be timed fetching its key.
-  def as_read(keys)
-    text = keys.join
-    keys.clear
-    GC.start
-    text.unpack("a24" * (text.size / 24)).each(&:freeze)
+  def median(values)
+    values.first.is_a?(Array) ? values.transpose.map { |each| median(each) } : values.sort[values.size / 2]
   end
 
   # `target` is a Range for the ratio. For times, `speed` makes the ratio say how many times faster we are.

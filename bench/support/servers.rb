@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require "etc"
 require_relative "../../spec/support/bloomd"
 require_relative "../../spec/support/nginx"
 
@@ -46,6 +47,29 @@ module Servers
   end
 
   def redis(*flags) = serve { |port| ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *flags] }
+
+  # Debian's PostgreSQL, which will not run as root. Returns the directory of its socket.
+  def postgresql
+    programs = Dir["/usr/lib/postgresql/*/bin"].max or abort "PostgreSQL is missing; run bin/setup --bench"
+    as_user = Process.uid.zero? ? %w[runuser -u postgres --] : []
+    run = lambda { |program, *rest|
+      system(*as_user, "#{programs}/#{program}", *rest, out: File::NULL, chdir: "/", exception: true)
+    }
+    File.chmod(0o777, @directory)
+    run.call("initdb", "-U", "bench", "-A", "trust", "--no-sync", path("pg"))
+    run.call("pg_ctl", "-D", path("pg"), "-o", "-h '' -k #{@directory}", "-w", "start")
+    stoppers << -> { run.call("pg_ctl", "-D", path("pg"), "-m", "immediate", "stop") }
+    @directory
+  end
+
+  def peak_mib(pid) = File.read("/proc/#{pid}/status")[/VmHWM:\s+(\d+)/, 1].to_i / 1024.0
+
+  # What the block returns, divided by the CPU seconds that the process used meanwhile.
+  def for_each_cpu_second(pid)
+    used = -> { File.read("/proc/#{pid}/stat").split[13, 2].sum(&:to_i).fdiv(Etc.sysconf(Etc::SC_CLK_TCK)) }
+    before = used.call
+    yield / (used.call - before)
+  end
 
   def on_client_core
     cores = `taskset -pc #{Process.pid}`.split.last

@@ -23,7 +23,7 @@ RSpec.describe "mapped reads" do
   it "makes no system call and no Ruby object", :untyped do
     serve
     filter.info
-    script = "f = BloomFilter.connect(ARGV[0], name: 'f'); key = 'a'; f.query(key); 1_000_000.times { f.query(key) }; " \
+    script = "f = BloomFilter.connect(ARGV[0], name: 'f'); key = 'a'; 1_000_000.times { f.query(key) }; " \
              "print GC.stat(:total_allocated_objects)"
     objects, = Open3.capture2("strace", "-o", path("calls"), RbConfig.ruby, "-I#{Helpers::ROOT}/lib", "-rbloomfilter",
                               "-e", script, url)

@@ -73,7 +73,9 @@ impl Classic {
 
     /// Returns how many bits it changed.
     pub fn insert(&self, array: &[Line], digest: &[u8]) -> u64 {
-        self.bits_of(array, digest).map(|(word, bit)| super::set_bit(word, bit)).sum()
+        // All are found first, since cutting the digest between loads keeps them from overlapping.
+        let bits: Vec<_> = self.bits_of(array, digest).collect();
+        bits.into_iter().map(|(word, bit)| super::set_bit(word, bit)).sum()
     }
 }
 

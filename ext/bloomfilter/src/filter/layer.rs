@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::shape::Shape;
+use super::vector::Probes;
 use super::words::{Budget, Words};
 use super::{Kind, Plan, classic, counters, lines, model};
 use crate::Result;
@@ -35,6 +36,7 @@ pub struct Layer {
     shape: Shape,
     array: Words,
     set_bits: AtomicU64,
+    probes: Probes,
     counting: bool,
     ordinal: u64,
     moved_on: AtomicU64,
@@ -56,6 +58,7 @@ impl Layer {
             shape,
             array: Words::zeroed(plan.bytes_of(&shape), budget)?,
             set_bits: 0.into(),
+            probes: Probes::best(),
             counting: plan.kind == Kind::Counting,
             ordinal,
             moved_on: moved_on.into(),
@@ -104,7 +107,7 @@ impl Layer {
     #[inline(always)]
     pub fn may_contain(&self, seed: u64, key: &[u8]) -> bool {
         match &self.shape {
-            Shape::Lines(shape) => shape.contains(&self.array, lines::digest(seed, key)),
+            Shape::Lines(_) => self.contains_bits(lines::digest(seed, key)),
             Shape::Classic(shape) => {
                 shape.contains(&self.array, &classic::digest(shape.digest_bits(), key))
             }
@@ -115,7 +118,7 @@ impl Layer {
     #[inline(always)]
     pub fn add(&self, seed: u64, key: &[u8]) -> bool {
         let changed = match &self.shape {
-            Shape::Lines(shape) => shape.insert(&self.array, lines::digest(seed, key)),
+            Shape::Lines(_) => self.insert_bits(lines::digest(seed, key)),
             Shape::Classic(shape) => {
                 shape.insert(&self.array, &classic::digest(shape.digest_bits(), key))
             }
@@ -129,7 +132,7 @@ impl Layer {
     pub fn contains(&self, digest: u128) -> bool {
         match self.counting {
             true => counters::contains(self.lines(), self.words(), digest),
-            false => self.lines().contains(&self.array, digest),
+            false => self.contains_bits(digest),
         }
     }
 
@@ -138,10 +141,26 @@ impl Layer {
     pub fn insert(&self, digest: u128) -> bool {
         let changed = match self.counting {
             true => counters::increment(self.lines(), self.words(), digest),
-            false => self.lines().insert(&self.array, digest),
+            false => self.insert_bits(digest),
         };
         self.count(changed);
         changed > 0
+    }
+
+    #[inline(always)]
+    fn contains_bits(&self, digest: u128) -> bool {
+        self.probes.run(
+            #[inline(always)]
+            move |probes| probes.contains(self.lines(), &self.array, digest),
+        )
+    }
+
+    #[inline(always)]
+    fn insert_bits(&self, digest: u128) -> u64 {
+        self.probes.run(
+            #[inline(always)]
+            move |probes| probes.insert(self.lines(), &self.array, digest),
+        )
     }
 
     /// For counters only.
@@ -161,18 +180,29 @@ impl Layer {
     /// Answers [`Self::may_contain`] for each of the digests.
     #[inline]
     pub fn contains_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
-        self.each::<false>(digests, answer);
+        self.probes.run(
+            #[inline(always)]
+            |probes| self.each::<false>(probes, digests, answer),
+        );
     }
 
     /// Answers [`Self::add`] for each of the digests.
     #[inline]
     pub fn insert_each(&self, digests: &[u8], answer: impl FnMut(bool)) {
-        self.each::<true>(digests, answer);
+        self.probes.run(
+            #[inline(always)]
+            |probes| self.each::<true>(probes, digests, answer),
+        );
     }
 
     /// Asks for each digest's part of the array some time before it is needed.
     #[inline(always)]
-    fn each<const INSERT: bool>(&self, digests: &[u8], mut answer: impl FnMut(bool)) {
+    fn each<const INSERT: bool>(
+        &self,
+        probes: Probes,
+        digests: &[u8],
+        mut answer: impl FnMut(bool),
+    ) {
         let (array, mut total) = (&*self.array, 0);
         let mut inserted = |changed| {
             total += changed;
@@ -192,8 +222,8 @@ impl Layer {
                     prefetch_burst();
                     for digest in burst.iter().copied().map(u128::from_le_bytes) {
                         answer(match INSERT {
-                            true => inserted(shape.insert(array, digest)),
-                            false => shape.contains(array, digest),
+                            true => inserted(probes.insert(&shape, array, digest)),
+                            false => probes.contains(&shape, array, digest),
                         });
                     }
                 }

@@ -98,13 +98,13 @@ impl Lines {
         let size = u64::from(self.region_lines);
         let first = scale(high, self.regions) * size;
         let mut line = scale(low, size);
-        visit((first + line) as usize, Picks { word: low, left: self.hashes_in(0) });
+        visit((first + line) as usize, Picks { word: low, count: self.hashes_in(0) });
         for nth in 1..self.key_lines {
             (low, high) = (low.wrapping_add(STEPS.0), high.wrapping_add(STEPS.1));
             let word = low.wrapping_mul(high) ^ scale(low, high);
             line += 1 + scale(word, self.longest_step.into());
             line = line.min(line.wrapping_sub(size));
-            visit((first + line) as usize, Picks { word, left: self.hashes_in(nth) });
+            visit((first + line) as usize, Picks { word, count: self.hashes_in(nth) });
         }
     }
 
@@ -128,18 +128,22 @@ impl Lines {
     #[inline(always)]
     pub fn insert(&self, array: &[Line], digest: u128) -> u64 {
         let mut changed = 0;
-        self.each_line(digest, |line, picks| {
-            let line = &array[line];
-            picks.for_each(|bit| changed += super::set_bit(&line[bit / 64], bit % 64));
-        });
+        self.each_line(
+            digest,
+            #[inline(always)]
+            |line, picks| {
+                let line = &array[line];
+                picks.for_each(|bit| changed += super::set_bit(&line[bit / 64], bit % 64));
+            },
+        );
         changed
     }
 }
 
 /// A key's bits within one line, each from 0 to 511.
 pub struct Picks {
-    word: u64,
-    left: u8,
+    pub word: u64,
+    pub count: u8,
 }
 
 impl Picks {
@@ -147,7 +151,7 @@ impl Picks {
     pub fn for_each(self, mut visit: impl FnMut(usize)) {
         // The constant bound unrolls the loop, with constant shifts.
         for nth in 0..MAX_LINE_HASHES {
-            if nth == self.left {
+            if nth == self.count {
                 break;
             }
             visit((self.word >> (9 * nth)) as usize % LINE_BITS as usize);

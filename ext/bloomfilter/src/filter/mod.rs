@@ -16,6 +16,7 @@ mod plan;
 mod shape;
 mod sizing;
 mod solo;
+mod vector;
 mod words;
 
 use std::num::NonZeroU64;
