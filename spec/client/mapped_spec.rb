@@ -83,6 +83,45 @@ RSpec.describe "mapped reads" do
     expect { filter.query("b") }.to raise_error(BloomFilter::Unavailable)
   end
 
+  it "sees an add to a new daemon at once, though no file of the old one is left" do
+    serve.tap { filter.info }.stop(:KILL)
+    FileUtils.rm_r([path("data"), path("s")])
+    serve
+    BloomFilter.connect(url, name: "f", capacity: 9) << "b"
+    expect(filter).to include("b")
+  end
+
+  it "stops trusting a daemon whose socket another has taken" do
+    serve && filter.info
+    File.delete(path("s"))
+    bloomd("--dir", path("other"), "--socket", path("s"))
+    BloomFilter.connect(url, name: "f", capacity: 9) << "b"
+    expect(filter).to include("b")
+  end
+
+  it "uses the connection it has when bloomd has no room for one to map by" do
+    serve("--workers", 1, rlimit_nofile: 64) && filter.info
+    idle = Array.new(40) { UNIXSocket.new(path("s")) }
+    expect(filter.invalidate.query("a")).to be(true)
+    idle.each(&:close)
+  end
+
+  it "survives handles that were collected", :untyped do
+    serve && filter
+    expect(ruby(<<~RUBY, url)).to eq("true")
+      answers = Array.new(20) { BloomFilter.connect(ARGV[0], name: "f").query("a") }
+      30.times { GC.start(immediate_sweep: false) || BloomFilter::Native.sweep_views }
+      print answers.all?
+    RUBY
+  end
+
+  it "releases a replaced mapping in an idle child" do
+    daemon = serve
+    filter.info
+    old = inodes(daemon.pid)
+    expect(in_child { filter.drop && eventually { !inodes.intersect?(old) } }).to be(true)
+  end
+
   it "releases a replaced mapping, in the daemon and in a client that is idle" do
     daemon = serve
     filter.info

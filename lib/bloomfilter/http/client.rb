@@ -59,13 +59,14 @@ class BloomFilter
       end
 
       # Yields a successful reply's body and the descriptors that came with it, on a connection of
-      # its own. Returns nil for any other outcome, which an ordinary request will explain.
+      # its own. Returns false for any other outcome, which an ordinary request will explain. It waits
+      # only briefly, since bloomd may have no room for a new connection while old ones work.
       def descriptors(path)
         connection = Connection.new(@endpoint)
-        body, files = connection.receive_files(line_start("GET", path) + line_end(0), @endpoint.timeout)
-        yield body, files.map(&:fileno) if body
-      rescue Connection::Broken => e
-        raise Unavailable, "bloomd at #{self}: #{e.message}" if e.is_a?(Connection::TimedOut)
+        body, files = connection.receive_files(line_start("GET", path) + line_end(0), [@endpoint.timeout, 0.5].min)
+        body ? yield(body, files.map(&:fileno)) : false
+      rescue Connection::Broken
+        false
       ensure
         [connection, *files].each { |open| open&.close }
       end

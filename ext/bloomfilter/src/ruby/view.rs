@@ -4,13 +4,13 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::os::fd::{BorrowedFd, RawFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use magnus::rb_sys::{AsRawValue, FromRawValue};
 use magnus::{
-    Class, DataTypeFunctions, Error, Module, RArray, RModule, RString, Ruby, TypedData, Value,
-    method,
+    Class, DataTypeFunctions, Error, Module, Object, RArray, RModule, RString, Ruby, TypedData,
+    Value, function, method,
 };
 
 use super::single::{Method, boolean};
@@ -19,7 +19,9 @@ use crate::storage::mapping::{self, Watch};
 
 #[derive(Default, TypedData)]
 #[magnus(class = "BloomFilter::Native::View", free_immediately, wb_protected)]
-pub struct View(RefCell<Option<Rc<Mapping>>>);
+pub struct View(Rc<Slot>);
+
+type Slot = RefCell<Option<Rc<Mapping>>>;
 
 // SAFETY: as for `Handle`.
 unsafe impl Send for View {}
@@ -30,6 +32,21 @@ struct Mapping {
     /// Never handed to Ruby, and never written through.
     filter: Handle,
     watch: Watch,
+}
+
+/// The views that have a mapping. Ruby 3.1's WeakMap can hand out objects that were collected.
+struct Mapped(RefCell<Vec<Weak<Slot>>>);
+
+// SAFETY: it is used only under the GVL.
+unsafe impl Sync for Mapped {}
+
+static MAPPED: Mapped = Mapped(RefCell::new(Vec::new()));
+
+/// Lets go of every stale mapping. Returns whether any mapping is left.
+fn sweep() -> bool {
+    let mut mapped = MAPPED.0.borrow_mut();
+    mapped.retain(|slot| slot.upgrade().is_some_and(|slot| View(slot).is_current()));
+    !mapped.is_empty()
 }
 
 /// The IDs of `@view` and `query_unmapped`, and the class `View`.
@@ -51,6 +68,7 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
         // SAFETY: the name is a C string.
         id.store(unsafe { rb_sys::rb_intern(name.as_ptr()) } as usize, Relaxed);
     }
+    native.define_singleton_method("sweep_views", function!(sweep, 0))?;
     native.define_module("MappedQuery")?.define_method("query", query as Method)
 }
 
@@ -68,6 +86,9 @@ impl View {
             filter.install(mapped.into()).map(|()| Mapping { filter, watch })
         };
         self.0.replace(attach().ok().map(Rc::new));
+        let (mut mapped, ours) = (MAPPED.0.borrow_mut(), Rc::downgrade(&self.0));
+        mapped.retain(|slot| slot.strong_count() > 0 && !slot.ptr_eq(&ours));
+        mapped.push(ours);
         self.is_current()
     }
 

@@ -32,13 +32,10 @@ pub fn tcp(config: &Config) -> Result<Option<TcpListener>> {
 pub struct SocketFile {
     path: PathBuf,
     inode: u64,
-    /// It took the place of one that a daemon left behind.
-    pub was_stale: bool,
 }
 
 pub fn unix(path: &Path) -> Result<(UnixListener, SocketFile)> {
-    let existing = fs::symlink_metadata(path).ok();
-    if let Some(existing) = &existing {
+    if let Ok(existing) = fs::symlink_metadata(path) {
         let shown = path.display();
         ensure!(existing.file_type().is_socket(), Argument, "{shown} exists and is not a socket");
         match UnixStream::connect(path) {
@@ -50,13 +47,18 @@ pub fn unix(path: &Path) -> Result<(UnixListener, SocketFile)> {
     }
     let listener = UnixListener::bind(path).at(path)?;
     let inode = fs::symlink_metadata(path).at(path)?.ino();
-    Ok((listener, SocketFile { path: path.into(), inode, was_stale: existing.is_some() }))
+    Ok((listener, SocketFile { path: path.into(), inode }))
+}
+
+impl SocketFile {
+    pub fn is_ours(&self) -> bool {
+        fs::symlink_metadata(&self.path).is_ok_and(|file| file.ino() == self.inode)
+    }
 }
 
 impl Drop for SocketFile {
     fn drop(&mut self) {
-        let ours = fs::symlink_metadata(&self.path).is_ok_and(|file| file.ino() == self.inode);
-        if ours && UnixStream::connect(&self.path).is_err() {
+        if self.is_ours() && UnixStream::connect(&self.path).is_err() {
             let _ = fs::remove_file(&self.path);
         }
     }

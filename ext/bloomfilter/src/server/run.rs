@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use actix_web::dev::{Server, fn_service};
 use actix_web::{HttpServer, rt};
@@ -36,16 +36,18 @@ pub fn run(config: &Config) -> Result<()> {
     let token = config.token()?;
     let tcp = listeners::tcp(config)?;
     let (unix, socket_file) = config.socket.as_deref().map(listeners::unix).transpose()?.unzip();
+    let bound = Instant::now();
     let registry = Arc::new(open_filters(config)?);
+    // Readers may still trust the memory of a daemon that died, which our adds would miss. It was
+    // gone by the time we had its files, or its socket.
     let abandoned = |entry: &Arc<Entry>| entry.opened.as_ref().map_or(true, Durable::was_abandoned);
-    if socket_file.as_ref().is_some_and(|file| file.was_stale)
-        || registry.all().iter().any(abandoned)
-    {
-        // Readers may still trust the memory of the daemon that died, which our adds would miss.
+    if registry.all().iter().any(abandoned) {
         thread::sleep(mapping::LEASE_OUTLIVED);
+    } else if socket_file.is_some() {
+        thread::sleep(mapping::LEASE_OUTLIVED.saturating_sub(bound.elapsed()));
     }
     let interval = Some(Duration::from_secs(config.snapshot_interval)).filter(|t| !t.is_zero());
-    let upkeep = Upkeep::start(&registry, interval, socket_file.is_some())?;
+    let upkeep = Upkeep::start(&registry, interval, socket_file)?;
 
     let system = rt::System::new();
     let served = serve(config, &registry, token, tcp, unix).and_then(|server| {
@@ -70,7 +72,6 @@ pub fn run(config: &Config) -> Result<()> {
             Ok(served?)
         })
     });
-    drop(socket_file);
     upkeep.stop();
     served.and(close_filters(&registry))
 }

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use super::entry::Entry;
+use super::listeners::SocketFile;
 use super::registry::Registry;
 use crate::Result;
 use crate::storage::durable::Durable;
@@ -26,22 +27,22 @@ pub struct Upkeep {
 }
 
 impl Upkeep {
+    /// The socket's file is removed when upkeep stops.
     pub fn start(
         registry: &Arc<Registry>,
         interval: Option<Duration>,
-        sharing: bool,
+        socket: Option<SocketFile>,
     ) -> Result<Self> {
-        let spawn = |name: &str, job: fn(&Registry, Option<Duration>, &Receiver<()>)| {
-            let ((sender, calls), registry) = (mpsc::channel(), registry.clone());
-            let thread = thread::Builder::new().name(name.into());
-            thread.spawn(move || job(&registry, interval, &calls)).map(|thread| (sender, thread))
-        };
         let mut threads = vec![
-            spawn("snapshots", keep_snapshots)?,
-            spawn("syncs", |registry, _, calls| keep_syncing(registry, calls))?,
+            spawn("snapshots", registry, move |registry, calls| {
+                keep_snapshots(registry, interval, calls)
+            })?,
+            spawn("syncs", registry, keep_syncing)?,
         ];
-        if sharing {
-            threads.push(spawn("leases", |registry, _, calls| keep_leases(registry, calls))?);
+        if let Some(socket) = socket {
+            threads.push(spawn("leases", registry, move |registry, calls| {
+                keep_leases(registry, &socket, calls)
+            })?);
         }
         Ok(Self { snapshots: threads[0].0.clone(), threads })
     }
@@ -58,9 +59,25 @@ impl Upkeep {
     }
 }
 
-fn keep_leases(registry: &Registry, calls: &Receiver<()>) {
+fn spawn(
+    name: &str,
+    registry: &Arc<Registry>,
+    job: impl FnOnce(&Registry, &Receiver<()>) + Send + 'static,
+) -> Result<(Sender<()>, JoinHandle<()>)> {
+    let ((sender, calls), registry) = (mpsc::channel(), registry.clone());
+    Ok((sender, thread::Builder::new().name(name.into()).spawn(move || job(&registry, &calls))?))
+}
+
+fn keep_leases(registry: &Registry, socket: &SocketFile, calls: &Receiver<()>) {
     while calls.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {
-        registry.entries().values().flat_map(|entry| &entry.opened).for_each(Durable::renew_lease);
+        // Once another daemon may have the path, its adds are the ones that count.
+        if socket.is_ours() {
+            registry
+                .entries()
+                .values()
+                .flat_map(|entry| &entry.opened)
+                .for_each(Durable::renew_lease);
+        }
     }
 }
 

@@ -45,17 +45,17 @@ class BloomFilter
 
         def remap
           join
-          now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
           return false if now < @attempt[:not_before]
 
           # Other threads use HTTP meanwhile.
           @attempt[:not_before] = now + RETRY_AFTER
-          return false unless @client.descriptors("#{@path}/mapping") { |manifest, fds| @view.attach(manifest, fds) }
-
-          @attempt[:not_before] = 0
-          Sweeper.watch(@view)
-          true
+          attached = @client.descriptors("#{@path}/mapping") { |manifest, files| @view.attach(manifest, files) }
+          @attempt[:not_before] = attached ? 0 : now + RETRY_AFTER
+          Sweeper.start if attached
+          attached
         end
+
+        def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       end
     end
   end
