@@ -47,6 +47,17 @@ RSpec.describe BloomFilter do
     end
   end
 
+  it "shows any number of single adds to whichever call comes next" do
+    calls = [->(f, n) { f.query(n) }, ->(f, n) { !f.add?(n) }, ->(f, n) { f.query_many(1..n).all? }, lambda { |f, _|
+                                                                                                       !f.empty?
+                                                                                                     },
+             ->(f, n) { f.dup.query(n) }, ->(f, n) { filter_of.merge(f).query(n) }, ->(f, n) { f == filter_of(*1..n) },
+             ->(f, n) { described_class.parse(f.dump).query(n) }, ->(f, n) { f.freeze.approx_size > n - 0.5 },
+             ->(f, _) { f.clear.empty? }, ->(f, _) { f.rebuild { nil }.empty? }]
+    answers = calls.product([*1..9]).map { |call, count| call.call((1..count).reduce(filter_of, :<<), count) }
+    expect(answers).to all(be(true))
+  end
+
   it "does not call a copy complete" do
     original = filter_of.rebuild { |fresh| fresh << "a" }
     expect([original.dup, Marshal.load(Marshal.dump(original)),

@@ -163,6 +163,11 @@ impl Layer {
         )
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self, digest: u128) {
+        self.lines().prefetch(&self.array, digest);
+    }
+
     /// For counters only.
     pub fn remove(&self, digest: u128) {
         let emptied = counters::decrement(self.lines(), self.words(), digest);

@@ -41,6 +41,7 @@ impl Shape {
         }
     }
 
+    #[inline]
     pub fn scheme(&self) -> Scheme {
         match self {
             Self::Lines(_) => Scheme::Xxh3,

@@ -3,9 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Budget, Digests, Filter, Fingerprint, Kind, Mode, Options};
+use super::{Budget, Digests, Filter, Fingerprint, Kind, Mode, Options, Scheme};
 use crate::error::ensure;
 use crate::{Error, Result};
+
+/// How many adds may be waiting for their lines: enough to cover a trip to main memory.
+const WAITING: usize = 4;
 
 pub struct Solo {
     /// Shared with long reads, such as a save, that run while the owner goes on.
@@ -16,6 +19,9 @@ pub struct Solo {
     rebuilds: u64,
     /// The process that began it. A forked child inherits a rebuild, but not the thread to end it.
     rebuilder: u32,
+    /// A ring of the last digests that [`Self::add_soon`] took, and how many it has taken.
+    waiting: [u128; WAITING],
+    taken: usize,
 }
 
 /// Keys hashed for one [`Solo`]. It must not be changed between [`Solo::batch`] and their use.
@@ -38,7 +44,7 @@ impl Solo {
     pub fn new(filter: impl Into<Arc<Filter>>) -> Self {
         let filter: Arc<Filter> = filter.into();
         filter.set_completeness(None);
-        Self { filter, fresh: None, rebuilds: 0, rebuilder: 0 }
+        Self { filter, fresh: None, rebuilds: 0, rebuilder: 0, waiting: [0; WAITING], taken: 0 }
     }
 
     #[inline(always)]
@@ -48,6 +54,38 @@ impl Solo {
 
     pub fn bytes(&self) -> u64 {
         self.filter.bytes() + self.fresh.as_ref().map_or(0, |fresh| fresh.bytes())
+    }
+
+    /// Adds a key without waiting for its lines to reach the cache, or returns false if this filter
+    /// cannot. [`Self::settle`] must come before any other use.
+    #[inline(always)]
+    pub fn add_soon(&mut self, key: &[u8]) -> bool {
+        let (plan, layer) = (self.filter.plan(), self.filter.newest());
+        if self.fresh.is_some() || plan.kind != Kind::Fixed || plan.shape.scheme() != Scheme::Xxh3 {
+            return false;
+        }
+        let digest = super::lines::digest(plan.seed, key);
+        layer.prefetch(digest);
+        let due = std::mem::replace(&mut self.waiting[self.taken % WAITING], digest);
+        if self.taken >= WAITING {
+            layer.insert(due);
+        }
+        self.taken += 1;
+        true
+    }
+
+    /// Sets the bits of the adds that are waiting.
+    #[inline(always)]
+    pub fn settle(&mut self) {
+        if self.taken > 0 {
+            self.settle_now();
+        }
+    }
+
+    #[cold]
+    fn settle_now(&mut self) {
+        let waiting = self.waiting.iter().take(std::mem::take(&mut self.taken));
+        waiting.for_each(|&digest| _ = self.filter.newest().insert(digest));
     }
 
     /// Returns whether the key was new; or `None`, and adds nothing, if it takes a batch to add it.

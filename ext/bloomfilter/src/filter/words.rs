@@ -132,7 +132,7 @@ impl Words {
             // SAFETY: the layout's size is not zero.
             (unsafe { alloc::alloc_zeroed(layout) }, Block::Heap(layout))
         } else {
-            let mut map = MmapMut::map_anon(layout.size()).map_err(|_| refused())?;
+            let mut map = MmapMut::map_anon(padded(layout.size())).map_err(|_| refused())?;
             // Only a hint: a kernel without huge pages refuses it.
             #[cfg(target_os = "linux")]
             let _ = map.advise(memmap2::Advice::HugePage);
@@ -170,6 +170,14 @@ impl Drop for Words {
             unsafe { alloc::dealloc(self.start.as_ptr().cast(), layout) }
         }
     }
+}
+
+/// Whole huge pages, which the kernel also aligns, unless they would waste more than a sixth.
+fn padded(bytes: usize) -> usize {
+    bytes
+        .checked_next_multiple_of(2 << 20)
+        .filter(|whole| whole - bytes <= bytes / 6)
+        .unwrap_or(bytes)
 }
 
 /// Lets arrays have the huge pages that they ask for, which makes a large filter several times

@@ -72,6 +72,7 @@ impl Handle {
     #[inline(always)]
     pub fn with<T>(&self, work: impl FnOnce(&mut Solo) -> Result<T>) -> Result<T> {
         let mut solo = self.shared()?.solo.borrow_mut();
+        solo.settle();
         let solo = match self.rebuild {
             None => &mut *solo,
             Some(rebuild) => solo.fresh(rebuild)?,
@@ -106,9 +107,17 @@ impl Handle {
         )
     }
 
+    #[inline(always)]
+    pub fn add(&self, key: &[u8]) -> Result<()> {
+        if self.rebuild.is_none() && self.shared()?.solo.borrow_mut().add_soon(key) {
+            return Ok(());
+        }
+        self.add_now(key, Mode::Always).map(drop)
+    }
+
     /// Returns whether the key was new.
     #[inline(always)]
-    pub fn add(&self, key: &[u8], mode: Mode) -> Result<bool> {
+    pub fn add_now(&self, key: &[u8], mode: Mode) -> Result<bool> {
         let added = self.with(
             #[inline(always)]
             |solo| Ok(solo.add_in_place(key, mode)),

@@ -45,7 +45,7 @@ impl Call for Add {
 
     #[inline(always)]
     fn run(handle: &Handle, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
-        handle.add(key, Mode::Always)?;
+        handle.add(key)?;
         Ok(receiver)
     }
 }
@@ -55,7 +55,7 @@ impl Call for AddIfNew {
 
     #[inline(always)]
     fn run(handle: &Handle, key: &[u8], receiver: VALUE) -> crate::Result<VALUE> {
-        Ok(if handle.add(key, Mode::IfAbsent)? { receiver } else { Qnil.into() })
+        Ok(if handle.add_now(key, Mode::IfAbsent)? { receiver } else { Qnil.into() })
     }
 }
 
