@@ -2,6 +2,12 @@
 
 class BloomFilter
   # What BloomFilter.connect returns: a named filter in some store. Each store is a subclass.
+  #
+  # For the ActiveRecord guard, each also has these private methods:
+  #
+  # reach::              who else sees the filter: :process, :host or :network
+  # fingerprint::        stands for the source that its last rebuild scanned; 0 if it is not complete
+  # vouch_absent(key)::  that fingerprint if the key is absent, and otherwise 0, in one operation
   class Handle
     # What is left to do at the first contact. It is an object of its own, so a frozen handle works.
     Contact = Struct.new(:joined, :may_create)
@@ -29,15 +35,21 @@ class BloomFilter
     def rebuild(**options, &block)
       raise ArgumentError, "rebuild needs a block" unless block
 
-      rebuild_with(Options.for_rebuild(options, @options), &block)
-      self
+      rebuild_from("", options, &block)
     end
+
+    def complete? = !fingerprint.zero?
 
     def inspect = "#<#{self.class} #{name} at #{location}>"
 
     def _dump(_depth) = raise(TypeError, "a connected filter cannot be marshalled; use its dump")
 
     private
+
+    def rebuild_from(source, options, &)
+      rebuild_with(source, Options.for_rebuild(options, @options), &)
+      self
+    end
 
     # The first contact creates a missing filter, or checks the one that is there. No later one does,
     # since a filter that has vanished must not come back empty.

@@ -41,17 +41,12 @@ class BloomFilter
 
   def info = { name: nil, **describe }
 
-  def complete? = !fingerprint.nil?
+  def complete? = !fingerprint.zero?
 
-  def rebuild(**options)
-    raise ArgumentError, "rebuild needs a block" unless block_given?
+  def rebuild(**options, &block)
+    raise ArgumentError, "rebuild needs a block" unless block
 
-    number = begin_rebuild(Options.check(options))
-    yield fresh_filter(number)
-    commit_rebuild(number, "")
-    self
-  ensure
-    abort_rebuild(number) if number
+    rebuild_from("", Options.check(options), &block)
   end
 
   def save(path, format: :native)
@@ -75,6 +70,15 @@ class BloomFilter
   private
 
   def initialize_copy(source) = become_copy(source)
+
+  def rebuild_from(source, options)
+    number = begin_rebuild(options)
+    yield fresh_filter(number)
+    commit_rebuild(number, source)
+    self
+  ensure
+    abort_rebuild(number) if number
+  end
 
   def operand(other)
     raise Unsupported, "| and & work on filters in memory; use merge" if other.is_a?(Handle)

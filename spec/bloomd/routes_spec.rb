@@ -84,7 +84,7 @@ RSpec.describe "bloomd's routes" do
   it "keeps the files of a damaged filter when its restore is refused" do
     %w[a b].each { |name| daemon.connect(name:, capacity: 100).add(name).save(path(name)) }
     daemon.stop(:KILL)
-    File.write(path("data", "a.bloom.journal-0"), "x", 20)
+    File.write(path("data", "a.bloom.journal-0"), "damage", 16)
     crowded = bloomd("--dir", path("data"), "--max-filters", 1)
     expect { crowded.connect(name: "a").restore(path("a")) }.to raise_error(BloomFilter::LimitExceeded)
     expect(Dir.children(path("data"))).to include("a.bloom", "a.bloom.journal-0")

@@ -73,6 +73,8 @@ class BloomFilter
 
       def unexpected! = raise(Unavailable, "bloomd at #{self}: the reply is not bloomd's", cause: nil)
 
+      def local? = @endpoint.local?
+
       def to_s = @endpoint.to_s
 
       def inspect = "#<#{self.class} #{self}>"

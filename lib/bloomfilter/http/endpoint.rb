@@ -33,6 +33,9 @@ class BloomFilter
         @uri.scheme == "https" ? TLS.start(socket, @uri.hostname, @ca_file, timeout) : socket
       end
 
+      # Whether each host that uses this URL reaches a bloomd of its own.
+      def local? = !@socket_path.nil? || @uri.hostname.match?(/\A(?:(?:.+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|::1?)\z/i)
+
       def to_s = @socket_path ? "unix://#{@socket_path}" : "#{@uri.scheme}://#{@authority}#{prefix}"
 
       def inspect = "#<#{self.class} #{self}>"

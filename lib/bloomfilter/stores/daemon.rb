@@ -33,12 +33,8 @@ class BloomFilter
 
       def info
         join
-        stored_info.merge(mapped: mapped?)
-      end
-
-      def complete?
-        join
-        describe("GET").fetch(:complete)
+        described = describe("GET")
+        public_info(described).merge(snapshot_age: described[:snapshot_age], mapped: mapped?)
       end
 
       def clear = manage("POST", "/clear")
@@ -75,9 +71,16 @@ class BloomFilter
 
       def describe(method, route = "", **how) = @client.json(method, @path + route, :complete, **how)
 
-      def rebuild_with(options, &)
+      def rebuild_with(source, options, &)
         join
-        Rebuild.new(@client, name, @path).run(options, &)
+        Rebuild.new(@client, name, @path).run(options.merge(source:), &)
+      end
+
+      def reach = @client.local? ? :host : :network
+
+      def fingerprint
+        join
+        describe("GET")[:fingerprint].to_s.hex
       end
     end
   end

@@ -8,6 +8,8 @@ class BloomFilter
       CREATING = Mutex.new
       private_constant :FILTERS, :CREATING
 
+      def self.clear_all = FILTERS.values.each(&:clear) # rubocop:disable Style/HashEachMethods -- others may add names
+
       def add(key) = filter.add(key) && self
 
       def add?(key) = filter.add?(key) && self
@@ -30,8 +32,6 @@ class BloomFilter
       def info = filter.info.merge(name:)
 
       def clear = filter.clear && self
-
-      def complete? = filter.complete?
 
       def invalidate = filter.invalidate && self
 
@@ -65,7 +65,13 @@ class BloomFilter
 
       def create(options) = CREATING.synchronize { FILTERS[name] ||= BloomFilter.new(**options) }.info
 
-      def rebuild_with(options, &) = filter.rebuild(**options, &)
+      def rebuild_with(source, options, &) = filter.__send__(:rebuild_from, source, options, &)
+
+      def reach = :process
+
+      def fingerprint = filter.__send__(:fingerprint)
+
+      def vouch_absent(key) = filter.__send__(:vouch_absent, key)
     end
   end
 end

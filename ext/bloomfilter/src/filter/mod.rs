@@ -60,6 +60,12 @@ impl Fingerprint {
     }
 }
 
+impl std::fmt::Display for Fingerprint {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{:016x}", self.0)
+    }
+}
+
 /// `add` or `add?`. They differ in expiring and counting filters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -211,6 +217,12 @@ impl Filter {
     /// Set if a rebuild made this filter and nothing since can have lost a key.
     pub fn completeness(&self) -> Option<Fingerprint> {
         Fingerprint::from_word(self.completeness.load(Ordering::Acquire))
+    }
+
+    /// The [`Self::completeness`] of a filter that lacks the key, read after the bits.
+    #[inline]
+    pub fn vouch_absent(&self, key: &[u8]) -> Option<Fingerprint> {
+        if self.may_contain(key) { None } else { self.completeness() }
     }
 
     pub fn set_completeness(&self, fingerprint: Option<Fingerprint>) {

@@ -7,6 +7,7 @@ mod handle;
 mod key;
 mod keywords;
 mod single;
+mod snapshots;
 mod view;
 mod whole;
 mod wire;
@@ -25,6 +26,7 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     single::define(class)?;
     batches::define(class)?;
     whole::define(class, native)?;
+    snapshots::define(native)?;
     view::define(ruby, native)?;
     wire::define(native)
 }

@@ -1,6 +1,6 @@
 //! The methods that take one key.
 //!
-//! All but `delete` first try the common case on raw values, which takes about half the time of a call
+//! `add`, `add?` and `query` first try the common case on raw values, which takes about half the time of a call
 //! through magnus. Whatever is left, errors included, takes the ordinary way.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,7 +12,7 @@ use magnus::{Error, Module, RClass, Ruby, Value, method};
 use rb_sys::{Qfalse, Qnil, Qtrue, VALUE};
 
 use super::{Handle, key};
-use crate::filter::Mode;
+use crate::filter::{Fingerprint, Mode};
 
 pub type Method = unsafe extern "C" fn(Value, Value) -> Value;
 
@@ -20,6 +20,7 @@ pub fn define(class: RClass) -> Result<(), Error> {
     class.define_method("add", entry::<Add> as Method)?;
     class.define_method("add?", entry::<AddIfNew> as Method)?;
     class.define_method("delete", method!(delete, 1))?;
+    class.define_private_method("vouch_absent", method!(vouch_absent, 1))?;
     class.define_method("query", entry::<Query> as Method)
 }
 
@@ -27,6 +28,12 @@ fn delete(ruby: &Ruby, receiver: Obj<Handle>, key: Value) -> Result<Obj<Handle>,
     receiver.check_frozen()?;
     key::with(ruby, key, |key| receiver.with(|solo| solo.delete(key)))??;
     Ok(receiver)
+}
+
+/// The fingerprint of a complete filter that lacks the key, and otherwise 0.
+fn vouch_absent(ruby: &Ruby, handle: &Handle, key: Value) -> Result<u64, Error> {
+    let vouch = |key: &[u8]| handle.with(|solo| Ok(solo.filter().vouch_absent(key)));
+    Ok(Fingerprint::to_word(key::with(ruby, key, vouch)??))
 }
 
 trait Call {

@@ -15,6 +15,7 @@ use magnus::{
 
 use super::single::{Method, boolean};
 use super::{Handle, batches, key};
+use crate::filter::Fingerprint;
 use crate::storage::mapping::{self, Watch};
 
 #[derive(Default, TypedData)]
@@ -60,7 +61,8 @@ pub fn define(ruby: &Ruby, native: RModule) -> Result<(), Error> {
     class.define_alloc_func::<View>();
     class.define_method("attach", method!(View::attach, 2))?;
     class.define_method("current?", method!(View::is_current, 0))?;
-    class.define_method("complete?", method!(View::is_complete, 0))?;
+    class.define_method("fingerprint", method!(View::fingerprint, 0))?;
+    class.define_method("vouch_absent", method!(View::vouch_absent, 1))?;
     class.define_method("query_array", method!(View::query_array, 1))?;
     // magnus has pinned the class, and these IDs are never collected.
     CLASS.store(class.as_raw() as usize, Relaxed);
@@ -103,8 +105,18 @@ impl View {
         self.current().is_some()
     }
 
-    fn is_complete(&self) -> Option<bool> {
-        self.current().map(|mapping| mapping.watch.completeness.is_some())
+    /// 0 if the filter is not complete.
+    fn fingerprint(&self) -> Option<u64> {
+        self.current().map(|mapping| Fingerprint::to_word(mapping.watch.completeness))
+    }
+
+    /// The [`Self::fingerprint`] if the key is absent, and otherwise 0.
+    fn vouch_absent(ruby: &Ruby, view: &Self, key: Value) -> Result<Option<u64>, Error> {
+        key::with(ruby, key, |key| {
+            let completeness = view.0.borrow().as_ref()?.watch.completeness;
+            let present = view.may_contain(key)?;
+            Some(Fingerprint::to_word(completeness.filter(|_| !present)))
+        })
     }
 
     fn query_array(ruby: &Ruby, view: &Self, keys: RArray) -> Result<Option<RArray>, Error> {

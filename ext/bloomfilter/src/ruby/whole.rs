@@ -9,8 +9,8 @@ use magnus::{Error, Module, Object, RClass, RHash, RModule, RString, Ruby, funct
 
 use super::{Handle, gvl, keywords};
 use crate::filter::{Budget, Filter, Fingerprint, clock};
+use crate::storage::file;
 use crate::storage::snapshot::{self, Encoder};
-use crate::storage::{Place, file};
 
 type Receiver = Obj<Handle>;
 
@@ -36,10 +36,8 @@ pub fn define(class: RClass, native: RModule) -> Result<(), Error> {
     class.define_private_method("commit_rebuild", method!(commit_rebuild, 2))?;
     class.define_private_method("abort_rebuild", method!(abort_rebuild, 1))?;
     native.define_singleton_method("check_options", function!(check_options, 1))?;
-    native.define_singleton_method("inject_clock", function!(clock::inject, 1))?;
-    native.define_singleton_method("check_snapshot", function!(check_snapshot, 1))?;
-    native.define_singleton_method("journalled?", function!(is_journalled, 1))?;
-    native.define_singleton_method("adopt_file", function!(adopt_file, 2))
+    native.define_singleton_method("fingerprint_of", function!(fingerprint_of, 1))?;
+    native.define_singleton_method("inject_clock", function!(clock::inject, 1))
 }
 
 fn is_empty(handle: &Handle) -> Result<bool, Error> {
@@ -74,9 +72,10 @@ fn invalidate(receiver: Receiver) -> Result<Receiver, Error> {
         .map_err(Into::into)
 }
 
-fn check_options(ruby: &Ruby, options: RHash) -> Result<(), Error> {
-    keywords::options(ruby, options)?.plan()?;
-    Ok(())
+/// Returns the bytes that a new filter with these options would have.
+fn check_options(ruby: &Ruby, options: RHash) -> Result<u64, Error> {
+    let plan = keywords::options(ruby, options)?.plan()?;
+    Ok(plan.first_layers().iter().map(|label| plan.bytes_of(&label.shape)).sum())
 }
 
 fn become_new(ruby: &Ruby, receiver: Receiver, options: RHash) -> Result<Receiver, Error> {
@@ -91,15 +90,6 @@ fn become_file(ruby: &Ruby, receiver: Receiver, path: PathBuf) -> Result<Receive
 fn become_bytes(ruby: &Ruby, receiver: Receiver, string: RString) -> Result<Receiver, Error> {
     let read = |bytes: &[u8]| snapshot::read(bytes, bytes.len() as u64, &Budget::unlimited());
     install(receiver, gvl::read_string(ruby, string, read)?.filter)
-}
-
-fn check_snapshot(ruby: &Ruby, string: RString) -> Result<(), Error> {
-    gvl::read_string(ruby, string, |bytes| snapshot::verify_checksum(bytes, bytes.len() as u64))
-}
-
-fn is_journalled(path: PathBuf) -> Result<bool, Error> {
-    let place = Place::new(&path)?;
-    Ok(!place.journals()?.is_empty() || place.is_dropped()?)
 }
 
 fn become_copy(ruby: &Ruby, receiver: Receiver, source: &Handle) -> Result<Receiver, Error> {
@@ -162,17 +152,18 @@ fn write_file(ruby: &Ruby, handle: &Handle, path: PathBuf, format: String) -> Re
     gvl::release(ruby, || file::save(snapshot, &path))
 }
 
-fn adopt_file(ruby: &Ruby, temporary: PathBuf, path: PathBuf) -> Result<(), Error> {
-    gvl::release(ruby, || file::adopt(&temporary, &path))
-}
-
 fn write_string(ruby: &Ruby, handle: &Handle, format: String) -> Result<RString, Error> {
     let snapshot = Encoder::copy(handle.filter()?, format.parse()?)?;
     gvl::fill_string(ruby, snapshot.length(), |bytes| Ok(snapshot.write_to(bytes)?))
 }
 
-fn fingerprint(handle: &Handle) -> Result<Option<u64>, Error> {
-    Ok(handle.filter()?.completeness().map(|fingerprint| fingerprint.0.get()))
+/// 0 if the filter is not complete.
+fn fingerprint(handle: &Handle) -> Result<u64, Error> {
+    Ok(Fingerprint::to_word(handle.filter()?.completeness()))
+}
+
+fn fingerprint_of(source: String) -> u64 {
+    Fingerprint::of(source.as_bytes()).0.get()
 }
 
 fn begin_rebuild(ruby: &Ruby, receiver: Receiver, options: RHash) -> Result<u64, Error> {

@@ -97,6 +97,11 @@ pub struct Config {
     /// Seconds that a connection may stay idle
     #[arg(long, env = "BLOOMD_IDLE_TIMEOUT", value_name = "SECONDS", default_value = "120")]
     pub idle_timeout: NonZeroU16,
+
+    /// Print "ready" once serving, and stop when standard input ends
+    #[arg(long, env = "BLOOMD_SUPERVISED")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new())]
+    pub supervised: bool,
 }
 
 impl Config {

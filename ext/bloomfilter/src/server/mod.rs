@@ -14,6 +14,9 @@ use std::process::ExitCode;
 use clap::Parser;
 use log::LevelFilter;
 
+/// `EX_TEMPFAIL`: another bloomd has the files or the socket, and may be about to exit.
+const BUSY: u8 = 75;
+
 pub fn main() -> ExitCode {
     let config = config::Config::parse();
     // The levels are fixed, because actix traces requests, and so keys, at the lower ones.
@@ -27,7 +30,7 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             log::error!("{error}");
-            ExitCode::FAILURE
+            if matches!(error, crate::Error::Busy(_)) { BUSY.into() } else { ExitCode::FAILURE }
         }
     }
 }

@@ -1,5 +1,6 @@
 //! From start-up to exit.
 
+use std::io::{self, Write};
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 use std::sync::Arc;
@@ -33,6 +34,9 @@ pub fn run(config: &Config) -> Result<()> {
     // Caught first, so that one which arrives while a large file loads waits its turn. With XFSZ
     // caught, a file size limit fails the write instead of killing us.
     let mut signals = Signals::new([SIGTERM, SIGINT, SIGUSR1, SIGUSR2, SIGHUP, SIGXFSZ])?;
+    if config.supervised {
+        thread::spawn(stop_with_input);
+    }
     let token = config.token()?;
     let tcp = listeners::tcp(config)?;
     let (unix, socket_file) = config.socket.as_deref().map(listeners::unix).transpose()?.unzip();
@@ -76,6 +80,12 @@ pub fn run(config: &Config) -> Result<()> {
     served.and(close_filters(&registry))
 }
 
+/// A supervisor holds the other end, and the kernel closes that however the supervisor ends.
+fn stop_with_input() {
+    let _ = io::copy(&mut io::stdin(), &mut io::sink());
+    let _ = signal_hook::low_level::raise(SIGTERM);
+}
+
 fn open_filters(config: &Config) -> Result<Registry> {
     let home = match (&config.dir, &config.file) {
         (Some(directory), _) => Home::directory(directory)?,
@@ -93,7 +103,9 @@ fn open_filters(config: &Config) -> Result<Registry> {
         let (options, format) = config.new_filter();
         let (entry, created) = registry.open_or_create(DEFAULT, &options, format)?;
         if let (Err(cause), Some(_)) = (&entry.opened, &config.file) {
-            return Err(Error::Unavailable(cause.to_string()));
+            let kind =
+                if matches!(cause, Error::Busy(_)) { Error::Busy } else { Error::Unavailable };
+            return Err(kind(cause.to_string()));
         }
         if let Ok(durable) = &entry.opened {
             // Another ttl or kind would silently change which keys are reported present.
@@ -156,6 +168,10 @@ fn serve(
     if let Some((listener, address)) = tcp.zip(address) {
         server = server.listen(listener)?;
         log::info!("listening on http://{address}");
+    }
+    if config.supervised {
+        // A supervisor that has gone is noticed on standard input.
+        let _ = writeln!(io::stdout(), "ready");
     }
     Ok(server.run())
 }

@@ -26,9 +26,14 @@ pub fn save(snapshot: Encoder, path: &Path) -> Result<()> {
 
 /// As [`save`], for a snapshot that was downloaded to `temporary`, in the same directory.
 pub fn adopt(temporary: &Path, path: &Path) -> Result<()> {
-    let file = File::open(temporary).at(temporary)?;
-    snapshot::verify_checksum(&file, file.metadata().at(temporary)?.len())?;
-    put_in_place(&file, temporary, &Place::new(path)?)
+    put_in_place(&verify_checksum(temporary)?, temporary, &Place::new(path)?)
+}
+
+/// Checks a snapshot that we wrote, in constant memory.
+pub fn verify_checksum(path: &Path) -> Result<File> {
+    let file = File::open(path).at(path)?;
+    snapshot::verify_checksum(&file, file.metadata().at(path)?.len())?;
+    Ok(file)
 }
 
 fn put_in_place(file: &File, temporary: &Path, place: &Place) -> Result<()> {

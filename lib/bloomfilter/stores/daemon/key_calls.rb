@@ -42,6 +42,7 @@ class BloomFilter
         def route_to(path, classic: false)
           @path = path
           @before_key = ROUTES.to_h { |route| [route, @client.line_start("POST", "#{path unless classic}#{route}?e=")] }
+          @before_lookup = @client.line_start("POST", "#{path}/lookup?e=")
           @after_key = @client.line_end(0)
         end
 
@@ -51,6 +52,13 @@ class BloomFilter
 
           join
           answers.fetch(@client.exchange(request, repeatable: route != "/checkthenadd")) { @client.unexpected! }
+        end
+
+        def vouch_absent(key)
+          join
+          request = Native.key_request(@before_lookup, key, @after_key) or return 0
+          reply = @client.exchange(request, repeatable: true)
+          reply == "MAYBE\n" ? 0 : (reply[/\AABSENT (\h{16})\n\z/, 1] || @client.unexpected!).hex
         end
 
         def each_batch(keys)

@@ -29,12 +29,11 @@ class BloomFilter
           answers
         end
 
-        def complete?
-          complete = @view.complete? if mapped?
-          complete.nil? ? super : complete
-        end
-
         private
+
+        def fingerprint = (@view.fingerprint if mapped?) || super
+
+        def vouch_absent(key) = @view.vouch_absent(key) || (@view.vouch_absent(key) if mapped?) || super
 
         def query_unmapped(key)
           answers = @view.query_array([key]) if mapped?

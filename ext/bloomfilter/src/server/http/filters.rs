@@ -44,7 +44,9 @@ fn describe(target: &Target) -> Result<Value> {
     let (filter, status) = (target.filter()?, target.entry.durable()?.status());
     let mut described = json!(filter.info());
     described["name"] = json!(target.entry.name);
-    described["complete"] = json!(filter.completeness().is_some());
+    let completeness = filter.completeness();
+    described["complete"] = json!(completeness.is_some());
+    described["fingerprint"] = json!(completeness.map(|fingerprint| fingerprint.to_string()));
     described["rebuilding"] = json!(status.rebuilding);
     described["snapshot_age"] = json!(status.snapshot_age().as_secs_f64());
     described["journal_bytes"] = json!(status.journal_bytes);
@@ -100,10 +102,14 @@ pub async fn begin_rebuild(
     let lease = given.remove("lease").map_or(Some(DEFAULT_LEASE_SECONDS), |lease| lease.as_u64());
     let lease = lease.unwrap_or(0);
     ensure!((1..=3600).contains(&lease), Argument, "lease must be from 1 to 3600 whole seconds");
+    let source = given.remove("source").unwrap_or_else(|| "".into());
+    let source =
+        source.as_str().ok_or_else(|| Error::Argument("source must be a string".into()))?;
+    let fingerprint = Fingerprint::of(source.as_bytes());
     let options: Options = fields(given.into())?;
     let begin = move |durable: &Durable, name: &str| {
         durable
-            .begin_rebuild(&options, Fingerprint::of(b""), Duration::from_secs(lease))
+            .begin_rebuild(&options, fingerprint, Duration::from_secs(lease))
             .inspect(|_| log::info!("{name}: rebuild begun"))
     };
     let id = Target::at(service, address)?.aside(begin).await?;

@@ -1,4 +1,4 @@
-//! `add`, `check` and `checkthenadd`.
+//! `add`, `check`, `checkthenadd` and `lookup`.
 
 use std::borrow::Cow;
 
@@ -15,6 +15,8 @@ use crate::filter::Scheme;
 use crate::server::registry::find;
 use crate::storage::durable::Fsync;
 use crate::{Error, Result};
+
+const NO_KEY: &str = "the key is missing: add ?e=KEY";
 
 /// One key in a request with no body, unless its answer has to wait.
 #[inline]
@@ -49,7 +51,7 @@ pub async fn in_time(
 ) -> Outcome {
     let key = key_in(request).map(Cow::into_owned);
     let takes_batch = address.scope != Scope::Root && request.method() == Method::POST;
-    ensure!(key.is_some() || takes_batch, Argument, "the key is missing: add ?e=KEY");
+    ensure!(key.is_some() || takes_batch, Argument, "{NO_KEY}");
     let encoding = Encoding::for_content_type(request.content_type());
     let (body, _place) = Body::of(service, request).whole(service, batch::MAX_BYTES).await?;
     let target = Target::at(service, address)?;
@@ -78,6 +80,16 @@ pub async fn in_time(
     let (answers, ticket) = if quick { work()? } else { aside(work).await? };
     target.settle(ticket).await?;
     Ok(reply::new(StatusCode::OK, encoding.content_type(), answers))
+}
+
+/// Whether the key is known not to exist: it is absent from a filter that is complete.
+pub fn lookup(service: &Service, request: &Request, address: &Address) -> Outcome {
+    let key = key_in(request).ok_or_else(|| Error::Argument(NO_KEY.into()))?;
+    let target = Target::at(service, address)?;
+    let vouched = target.filter()?.vouch_absent(&key);
+    count(&target.entry, Verb::Check, vouched.is_none(), 1);
+    let answer = vouched.map_or("MAYBE\n".into(), |fingerprint| format!("ABSENT {fingerprint}\n"));
+    Ok(reply::new(StatusCode::OK, reply::TEXT, answer))
 }
 
 #[inline]

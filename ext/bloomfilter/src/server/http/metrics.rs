@@ -25,7 +25,7 @@ impl Requests {
         let reply = outcome.unwrap_or_else(Refusal::into_reply);
         let route = match action {
             Some(Action::Keys(Verb::Add)) => 0,
-            Some(Action::Keys(Verb::Check)) => 1,
+            Some(Action::Keys(Verb::Check) | Action::Lookup) => 1,
             Some(Action::Keys(Verb::CheckThenAdd)) => 2,
             _ => 3,
         };

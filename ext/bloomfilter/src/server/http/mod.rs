@@ -124,6 +124,7 @@ async fn perform(
 ) -> Outcome {
     match action {
         Action::Keys(verb) => keys::in_time(service, request, verb, &address).await,
+        Action::Lookup => keys::lookup(service, request, &address),
         Action::Health => Ok(metrics::health(&service.registry)),
         Action::Metrics => Ok(metrics::page(service)),
         Action::List => Ok(filters::list(service)),

@@ -20,6 +20,7 @@ pub enum Verb {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
     Keys(Verb),
+    Lookup,
     Health,
     Metrics,
     List,
@@ -93,6 +94,7 @@ const ROUTES: &[Route] = {
         route(Filter, "/check", ANY, Keys(Check), Everyday),
         route(Filter, "/add", ANY, Keys(Add), Everyday),
         route(Filter, "/checkthenadd", ANY, Keys(CheckThenAdd), Everyday),
+        route(Filter, "/lookup", ANY, Lookup, Everyday),
         route(Root, "/healthz", GET, Health, Public),
         route(Root, "/metrics", GET, Metrics, Everyday),
         route(Root, "/filters", GET, List, Everyday),

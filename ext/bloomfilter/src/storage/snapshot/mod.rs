@@ -25,6 +25,15 @@ pub enum Format {
     Classic,
 }
 
+impl Format {
+    /// Judges by the first bytes alone.
+    pub fn of(mut input: impl Read) -> std::io::Result<Self> {
+        let mut start = [0; native::MAGIC.len()];
+        input.read_exact(&mut start)?;
+        Ok(if start == native::MAGIC { Self::Native } else { Self::Classic })
+    }
+}
+
 impl FromStr for Format {
     type Err = Error;
 
