@@ -2,8 +2,6 @@
 
 # Mapped reads of a million keys, beside the same filter in memory and the query that it spares.
 Bench.suite("mapped") do
-  require "active_record"
-
   keys = keys_of_24_bytes(1_000_000)
   probes = half_present(keys)
   missing = keys_of_24_bytes(5000, "none").map { |email| { email: } }
@@ -12,20 +10,11 @@ Bench.suite("mapped") do
   memory = BloomFilter.new(capacity: keys.size).add_many(keys)
   raise "the filter is not mapped" unless mapped.info[:mapped]
 
-  ActiveRecord::Base.establish_connection(adapter: "postgresql", host: postgresql, username: "bench",
-                                          database: "postgres")
-  ActiveRecord::Base.connection.execute(<<~SQL)
-    CREATE TABLE users AS
-      SELECT id, 'user-' || lpad(id::text, 14, '0') || '@a.io' AS email FROM generate_series(0, 999999) id;
-    CREATE UNIQUE INDEX ON users (email);
-    ANALYZE users;
-  SQL
-  users = Class.new(ActiveRecord::Base) { self.table_name = "users" }
+  users = million_users
 
   times = interleave({ mapped: -> { nanoseconds_each(mapped, :query, probes) },
                        memory: -> { nanoseconds_each(memory, :query, probes) },
                        database: -> { nanoseconds_each(users, :find_by, missing) } }, rounds: 11)
   compare "mapped `query`", "`query` in memory", times[:mapped], times[:memory], "ns", ..1.5
   compare "mapped `query`", "a `find_by` miss on PostgreSQL", times[:mapped], times[:database], "ns", 500.., speed: true
-  ActiveRecord::Base.remove_connection
 end

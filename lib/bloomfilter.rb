@@ -7,3 +7,6 @@ require_relative "bloomfilter/options"
 require_relative "bloomfilter/keys"
 require_relative "bloomfilter/in_memory"
 require_relative "bloomfilter/connect"
+require_relative "bloomfilter/configuration"
+require_relative "bloomfilter/coder"
+require_relative "bloomfilter/railtie" if defined?(Rails::Railtie)

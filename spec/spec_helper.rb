@@ -17,6 +17,7 @@ RSpec.configure do |config|
   config.order = :random
   config.include Helpers
   config.include Clock
+  config.include Applications
   config.around do |example|
     with_scratch_directory { Timeout.timeout(example.metadata[:slow] ? 900 : 60) { example.run } }
   end

@@ -3,6 +3,7 @@
 require "etc"
 require_relative "../../spec/support/bloomd"
 require_relative "../../spec/support/nginx"
+require_relative "../../spec/support/postgresql"
 
 # Servers on the first core, and their load on the second, all on loopback.
 module Servers
@@ -48,18 +49,21 @@ module Servers
 
   def redis(*flags) = serve { |port| ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *flags] }
 
-  # Debian's PostgreSQL, which will not run as root. Returns the directory of its socket.
-  def postgresql
-    programs = Dir["/usr/lib/postgresql/*/bin"].max or abort "PostgreSQL is missing; run bin/setup --bench"
-    as_user = Process.uid.zero? ? %w[runuser -u postgres --] : []
-    run = lambda { |program, *rest|
-      system(*as_user, "#{programs}/#{program}", *rest, out: File::NULL, chdir: "/", exception: true)
-    }
-    File.chmod(0o777, @directory)
-    run.call("initdb", "-U", "bench", "-A", "trust", "--no-sync", path("pg"))
-    run.call("pg_ctl", "-D", path("pg"), "-o", "-h '' -k #{@directory}", "-w", "start")
-    stoppers << -> { run.call("pg_ctl", "-D", path("pg"), "-m", "immediate", "stop") }
-    @directory
+  # A model of an indexed table in PostgreSQL, whose addresses are those of `keys_of_24_bytes`.
+  def million_users
+    require "logger"
+    require "active_record"
+    server = PostgreSQL.new
+    stoppers << -> { ActiveRecord::Base.remove_connection && server.stop }
+    ActiveRecord::Base.establish_connection(server.url)
+    ActiveRecord::Base.connection.execute(<<~SQL)
+      CREATE TABLE users AS
+        SELECT id, 'user-' || lpad(id::text, 14, '0') || '@a.io' AS email FROM generate_series(0, 999999) id;
+      ALTER TABLE users ADD PRIMARY KEY (id);
+      CREATE UNIQUE INDEX ON users (email);
+      ANALYZE users;
+    SQL
+    Class.new(ActiveRecord::Base) { self.table_name = "users" }
   end
 
   def peak_mib(pid) = File.read("/proc/#{pid}/status")[/VmHWM:\s+(\d+)/, 1].to_i / 1024.0

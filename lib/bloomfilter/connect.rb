@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "events"
 require_relative "handle"
 require_relative "stores/memory"
 
@@ -8,14 +9,18 @@ class BloomFilter
   # Where named filters are kept.
   module Stores
     autoload :Daemon, File.expand_path("stores/daemon", __dir__)
+
+    def self.open(url, name, **options)
+      case url.to_s
+      when "memory:" then Memory.new(name, **options)
+      when %r{\A(https?|unix)://} then Daemon.connect(url.to_s, name, **options)
+      else raise ArgumentError, "url must be memory:, or start with http://, https:// or unix://"
+      end
+    end
   end
 
   # Returns a handle to a named filter. Nothing is contacted until the handle's first call.
   def self.connect(url, name: nil, **options)
-    case url.to_s
-    when "memory:" then Stores::Memory.new(name, **options)
-    when %r{\A(https?|unix)://} then Stores::Daemon.connect(url.to_s, name, **options)
-    else raise ArgumentError, "url must be memory:, or start with http://, https:// or unix://"
-    end
+    Stores.open(url, name, **options).extend(Events::Calls)
   end
 end

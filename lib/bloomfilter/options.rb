@@ -37,6 +37,11 @@ class BloomFilter
         standing.slice(*SIZING).except(*overruled).merge(given)
       end
 
+      # The number in a text, such as YAML's `1e-4` or a variable; anything else as it is.
+      def parse_number(value)
+        (Integer(value, 10, exception: false) || Float(value, exception: false) if value.is_a?(String)) || value
+      end
+
       private
 
       def convert(name, value)

@@ -1,0 +1,35 @@
+# frozen_string_literal: true
+
+require "active_record"
+require_relative "notifications"
+require_relative "guard"
+
+class BloomFilter
+  # The class methods that every model gets. docs/rails.md describes them.
+  module Model
+    def bloom_filter(column, **options)
+      raise ArgumentError, "bloom_filter needs a model with a table, not an abstract class" if abstract_class?
+
+      guard = Guard.declare(self, column, **options)
+      self.bloom_filter_guards = bloom_filter_guards.merge(guard.column_name => guard).freeze
+    end
+
+    def bloom_find_by(conditions, *rest)
+      Guard::Lookup.run(self, conditions, nil) { find_by(conditions, *rest) }
+    end
+
+    def bloom_exists?(conditions)
+      Guard::Lookup.run(self, conditions, false) { exists?(conditions) }
+    end
+
+    def rebuild_bloom_filter(column, **sizing)
+      guard = Guard::Lookup.guard_for(self, column) or raise ArgumentError, "#{self} has no bloom_filter on #{column}"
+      guard.rebuild(**sizing)
+    end
+  end
+end
+
+ActiveSupport.on_load(:active_record) do
+  class_attribute :bloom_filter_guards, default: {}.freeze, instance_accessor: false, instance_predicate: false
+  extend BloomFilter::Model
+end

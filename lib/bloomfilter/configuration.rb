@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+# The filters of an application, by name.
+class BloomFilter
+  # One store, and the sizing of the filters in it. Making one checks it, and contacts nothing.
+  class Configuration
+    # Options of the connection. A store is given only those that it has a use for.
+    CONNECTION = { /\A(https?|unix):/ => %i[token timeout ca_file mapped] }.freeze
+    # What the ActiveRecord guard has been promised about the store.
+    PROMISES = %i[single_host].freeze
+    STORE = [:url, *PROMISES, *CONNECTION.values.flatten].uniq.freeze
+    FILTER = (STORE + Options::SIZING + Options::IDENTITY).freeze
+    NUMBERS = (Options::SIZING + %i[seed ttl timeout wait]).freeze
+
+    # What the block of BloomFilter.configure fills in.
+    Draft = Struct.new(*STORE, :filters, keyword_init: true)
+
+    class << self
+      attr_writer :current
+
+      def current = @current ||= new
+
+      def check_names(given, known, place)
+        raise ArgumentError, "#{place} must be a mapping of options" unless given.is_a?(Hash)
+
+        given = given.transform_keys { |name| name.to_s.to_sym }
+        unknown = given.keys - known
+        if unknown.any?
+          raise ArgumentError, "unknown option #{unknown.join(", ")} in #{place}; the options are #{known.join(", ")}"
+        end
+
+        given.compact.to_h { |name, value| [name, NUMBERS.include?(name) ? Options.parse_number(value) : value] }
+      end
+    end
+
+    def initialize(filters: nil, **store)
+      raise ArgumentError, "filters must be a mapping of names to options" unless filters in Hash | nil
+
+      @store = { url: ENV.fetch("BLOOMFILTER_URL", "memory:") }.merge(store.compact)
+      @filters = filters.to_h.to_h do |name, options|
+        [name.to_s, Configuration.check_names(options || {}, FILTER, "the filter #{name}")]
+      end
+      connect("default")
+      @handles = @filters.to_h { |name, _| [name, connect(name)] }
+    end
+
+    def names = @handles.keys
+
+    def [](name)
+      @handles.fetch(name.is_a?(Symbol) ? name.name : name) do
+        raise NotFound, "no filter named #{name} is configured#{"; there are #{names.join(", ")}" if names.any?}"
+      end
+    end
+
+    # A new handle, whether or not the name is configured. What is configured overrules `sizing`.
+    def connect(name, sizing = {})
+      options = sizing.merge(options_of(name))
+      url = options.fetch(:url)
+      check_promises(options)
+      BloomFilter.connect(url, name:, **options.except(*STORE), **options.slice(*connection_options(url)))
+    rescue ArgumentError => e
+      raise ArgumentError, "#{"the filter #{name}: " if @filters.key?(name)}#{e.message}"
+    end
+
+    def promises?(name, promise) = options_of(name).fetch(promise, false)
+
+    def inspect = "#<#{self.class} #{names.join(", ")}>"
+
+    private
+
+    def options_of(name) = @store.merge(@filters.fetch(name, {}))
+
+    def connection_options(url) = CONNECTION.find { |pattern, _| pattern.match?(url.to_s) }&.last || []
+
+    def check_promises(options)
+      options.slice(*PROMISES).each do |promise, value|
+        raise ArgumentError, "#{promise} must be true or false, not #{value.inspect}" unless value in true | false
+      end
+    end
+  end
+
+  class << self
+    # Replaces the configuration, from keywords, a block, or both.
+    def configure(**options)
+      known = Configuration::Draft.members
+      draft = Configuration::Draft.new(**Configuration.check_names(options, known, "the configuration"))
+      draft.filters ||= {}
+      yield draft if block_given?
+      Configuration.current = Configuration.new(**draft.to_h)
+      self
+    end
+
+    def [](name) = Configuration.current[name]
+  end
+end

@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require "fileutils"
+
+class BloomFilter
+  module Tasks
+    # Dated copies in one directory.
+    class Backups < Task
+      KEEP = 7
+
+      def backup
+        directory = Variables.fetch("TO", "the directory for backups")
+        keep = Variables.number("KEEP") || KEEP
+        raise Failure, "KEEP must be a whole number from 1 up" unless keep.is_a?(Integer) && keep.positive?
+
+        FileUtils.mkdir_p(directory)
+        each_target do |target|
+          name = target.is_a?(Stored) ? File.basename(target.to_s, ".bloom") : target.to_s
+          path = File.join(directory, "#{name}-#{Time.now.utc.strftime("%Y%m%dT%H%M%S.%LZ")}.bloom")
+          Progress.show("backing up #{target}") { write(target, path) }
+          puts "#{target}: backed up to #{path}"
+          prune(path, name, keep)
+        end
+      end
+
+      private
+
+      def write(target, path)
+        target.save(path)
+        Native.check_file(path)
+      rescue CorruptSnapshot
+        FileUtils.rm_f(path)
+        raise
+      end
+
+      # The new one stays, even if the clock has been set back.
+      def prune(newest, name, keep)
+        directory, newest = File.split(newest)
+        ours = /\A#{Regexp.escape(name)}-\d{8}T\d{6}\.\d{3}Z\.bloom\z/
+        older = Dir.children(directory).select { |file| file.valid_encoding? && ours.match?(file) } - [newest]
+        older.sort.reverse.drop(keep - 1).each { |file| File.delete(File.join(directory, file)) }
+      end
+    end
+  end
+end

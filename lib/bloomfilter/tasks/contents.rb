@@ -1,0 +1,86 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Tasks
+    # The tasks that change which keys a filter has.
+    class Contents < Task
+      def import
+        keys = KeyFile.given
+        into = existing(target(Variables.sizing))
+        count = into.change { |filter| keys.read("importing into #{into}") { |slice| filter.add_many(slice) } }
+        filled(into, "imported #{grouped(count)} keys")
+      end
+
+      def rebuild
+        return rebuild_from_keys(KeyFile.given, existing(target(Variables.sizing))) if Variables["FROM"]
+
+        each_target(only_guards: true) do |target|
+          guard = target.guard or raise Failure, "no model declares #{target}; give FROM=the file with its keys"
+          rows = Progress.show("rebuilding #{target}") do |progress|
+            target.change { guard.rebuild(**Variables.sizing) { |count| progress.advance(count) } }
+            progress.count
+          end
+          filled(target, "rebuilt from #{grouped(rows)} rows")
+        end
+      end
+
+      def merge
+        from = Variables.fetch("FROM", "the snapshots to take in, with commas between")
+        paths = File.exist?(from) ? [from] : from.split(",")
+        into = target
+        to = Variables.new_file("TO") if Variables["TO"]
+        raise Failure, "TO= goes with FILE=; a live filter is merged in place" if to && into.is_a?(Live)
+
+        Progress.show("merging into #{to || into}") do
+          to ? take_in(into.filter, paths) && into.save(to) : into.change { |filter| take_in(filter, paths) }
+        end
+        puts "#{to || into}: merged #{paths.join(", ")}"
+      end
+
+      def clear
+        emptied = target
+        emptied.change(&:clear)
+        puts "#{emptied}: cleared"
+      end
+
+      private
+
+      def existing(target)
+        target.filter.info
+        target
+      rescue NotFound, Errno::ENOENT
+        raise Failure, "#{target} does not exist; add CAPACITY=number to create it"
+      end
+
+      def take_in(filter, paths)
+        paths.each do |path|
+          filter.merge(BloomFilter.load(path))
+        rescue Incompatible => e
+          raise Failure, "#{path}: #{e.message}"
+        end
+      end
+
+      def rebuild_from_keys(keys, target)
+        raise Failure, "#{target} is rebuilt from its table; leave FROM= out" if target.guard
+
+        count = 0
+        target.change do |filter|
+          filter.rebuild(**Variables.sizing) do |fresh|
+            count = keys.read("rebuilding #{target}") { |slice| fresh.add_many(slice) }
+            raise Failure, "there are no keys in #{keys}; to empty #{target}, clear it" if count.zero?
+          end
+        end
+        filled(target, "rebuilt from #{grouped(count)} keys")
+      end
+
+      def filled(target, done)
+        puts "#{target}: #{done}"
+        target.filter.info => { current_error_rate:, error_rate:, capacity: }
+        return unless current_error_rate > 1.5 * error_rate
+
+        warn "#{target} is past its capacity of #{grouped(capacity)}: its error rate is " \
+             "#{format("%.2g", current_error_rate)}. Rebuild it with a larger CAPACITY="
+      end
+    end
+  end
+end

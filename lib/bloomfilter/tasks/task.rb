@@ -1,0 +1,41 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Tasks
+    # What the tasks share: finding the filters that they are to act on.
+    class Task
+      private
+
+      # With `sizing`, one that is missing is made.
+      def target(sizing = {})
+        name, path = %w[FILTER FILE].map { |variable| Variables[variable] }
+        raise Failure, "give FILTER=name or FILE=path#{", not both" if name}" if name.nil? == path.nil?
+
+        path ? Stored.new(path, sizing) : Live.named(name, sizing)
+      end
+
+      def named? = !(Variables["FILTER"] || Variables["FILE"]).nil?
+
+      # Acts on the filter that is named, or else on all. One that fails does not stop the others.
+      def each_target(only_guards: false)
+        return yield target if named?
+
+        all = Live.all.select { |live| live.guard || !only_guards }
+        if all.empty?
+          raise Failure,
+                "no #{only_guards ? "model has a bloom_filter" : "filter is configured"}; give FILTER= or FILE="
+        end
+
+        failures = all.filter_map do |live|
+          yield live
+          nil
+        rescue Error, SystemCallError => e
+          "#{live}: #{e.message}"
+        end
+        raise Failure, failures.join("; ") if failures.any?
+      end
+
+      def grouped(number) = Progress.grouped(number)
+    end
+  end
+end

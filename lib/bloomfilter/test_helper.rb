@@ -1,0 +1,26 @@
+# frozen_string_literal: true
+
+require_relative "../bloomfilter"
+
+class BloomFilter
+  # Empties the filters between tests. Included in a Minitest class, it does so before each one.
+  module TestHelper
+    # Clears every memory: filter, and every one that is configured or that a loaded model declares.
+    def self.reset
+      Stores::Memory.clear_all
+      configured = Configuration.current.names.map { |name| BloomFilter[name] }
+      declared = BloomFilter.const_defined?(:Guard, false) ? Guard.all.map(&:filter) : []
+      (configured + declared).grep_v(Stores::Memory).each do |filter|
+        filter.clear
+      rescue NotFound
+        next
+      end
+      nil
+    end
+
+    def before_setup
+      TestHelper.reset
+      super
+    end
+  end
+end

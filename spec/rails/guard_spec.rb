@@ -1,0 +1,104 @@
+# frozen_string_literal: true
+
+RSpec.describe "the ActiveRecord guard" do
+  include Models
+
+  let(:daemon) { bloomd("--dir", path("data"), "--socket", path("socket")) }
+  let(:socket_url) { daemon && "unix://#{path("socket")}" }
+
+  before do
+    connect_models
+    BloomFilter.configure(url: socket_url, single_host: true)
+  end
+
+  context "with SQLite" do
+    def database_url = "sqlite3:#{path("db.sqlite3")}"
+    def serial = "integer"
+    def binary = "blob"
+    def caseless = "text collate nocase"
+
+    it_behaves_like "a guard's lookups"
+    it_behaves_like "a guard's writes"
+
+    it "trusts a store on this machine only with single_host:, mapped or not" do
+      users = rebuilt.tap { _1.create!(email: "a") }
+      [socket_url, daemon.url].each do |url|
+        BloomFilter.configure(url:)
+        expect([guards?(users), guard_of(users).obstacle]).to match([false, /single_host: true/])
+        BloomFilter.configure(url:, single_host: true)
+        expect(guards?(users, :email, "a")).to be(true)
+      end
+    end
+
+    it "trusts memory: only in tests" do
+      BloomFilter.configure(url: "memory:")
+      users = rebuilt
+      expect([guards?(users), guard_of(users).obstacle]).to match([false, /private to one process/])
+      stub_const("ENV", ENV.to_h.merge("RAILS_ENV" => "test"))
+      BloomFilter.configure(url: "memory:")
+      users.transaction(joinable: false) do
+        users.create!(email: "a") && users.rebuild_bloom_filter(:email)
+        expect(guards?(users, :email, "a")).to be(true)
+      end
+    end
+
+    it "never reads a proxy's page as absent" do
+      users = rebuilt.tap { _1.create!(email: "a") }
+      BloomFilter.configure(url: stub_server { StubServer.reply("MISSING\n") }.url, single_host: true)
+      expect(users.bloom_exists?(email: "a")).to be(true)
+    end
+
+    it "keeps a filter in a binary column with a Coder" do
+      coder = BloomFilter::Coder.new(capacity: 100)
+      feeds = model("seen blob") do
+        ActiveRecord::VERSION::MAJOR < 7 ? serialize(:seen, coder) : serialize(:seen, coder:)
+      end
+      feed = feeds.create!
+      %w[a b].each { |key| feeds.find(feed.id).tap { _1.seen << key }.save! }
+      expect([feed.seen.empty?, feed.reload.seen.query_many(%w[a b c]),
+              feed.changed?]).to eq([true, [true, true, false], false])
+    end
+  end
+
+  context "with PostgreSQL" do
+    def database_url = PostgreSQL.shared.url
+    def serial = "bigserial"
+    def binary = "bytea"
+    def caseless = "citext".tap { ActiveRecord::Base.connection.enable_extension(_1) }
+
+    it_behaves_like "a guard's lookups"
+    it_behaves_like "a guard's writes"
+
+    it "finds a UUID in any spelling, also as a primary key that the database makes" do
+      things = model(nil, id: "id uuid PRIMARY KEY DEFAULT gen_random_uuid()") { bloom_filter :id, capacity: 99 }
+      scanned = things.create!.id
+      things.rebuild_bloom_filter(:id)
+      ids = [scanned, things.create!.id, things.create!(id: SecureRandom.uuid.upcase).id]
+      spellings = ids.flat_map { |id| [id.upcase, "{#{id.delete("-")}}"] }
+      expect(spellings.map { |id| things.bloom_exists?(id:) }).to all(be(true))
+      expect([skips?(things, id: SecureRandom.uuid), things.bloom_find_by(id: "junk")]).to eq([true, nil])
+    end
+
+    it "knows that the database cuts spaces past a column's length, pads char, and may compare loosely" do
+      short = rebuilt(:email, "email varchar(6)").tap { _1.create!(email: "abcde    ") }
+      expect(guards?(short, :email, "abcde ")).to be(true)
+      sql("CREATE COLLATION IF NOT EXISTS loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
+      ["char(9)", "text COLLATE loose"].each do |type|
+        expect { rebuilt(:email, "email #{type}") }.to raise_error(BloomFilter::Unsupported, /normalize:/)
+      end
+    end
+
+    it "keeps a column of its own in a Coder's bytes" do
+      feeds = model("seen bytea")
+      if ActiveRecord::VERSION::MAJOR < 7
+        feeds.serialize(:seen,
+                        BloomFilter::Coder)
+      else
+        feeds.serialize(:seen,
+                        coder: BloomFilter::Coder)
+      end
+      expect([feeds.create!.reload.seen, feeds.create!(seen: BloomFilter.new(capacity: 9) << 1).reload.seen.query(1)])
+        .to eq([nil, true])
+    end
+  end
+end

@@ -1,0 +1,74 @@
+# frozen_string_literal: true
+
+RSpec.describe "setting up" do
+  context "with Rails", :slow do
+    before { copy_example }
+
+    def generate = runner('require "rails/generators"; Rails::Generators.invoke("bloomfilter:install", ["--force"])')
+
+    def add_filter(text) = File.write(yml, File.read(yml).sub("  filters:\n", "  filters:\n    seen: #{text}\n"))
+
+    def yml = path("config/bloomfilter.yml")
+
+    it "generates a file that gives each environment its store, and connects to nothing at boot" do
+      expect(generate).to include("config/bloomfilter.yml", "plugin :bloomd")
+      expect(runner("p BloomFilter::Configuration.current.names")).to eq("[]\n")
+      add_filter("{ capacity: 1_000, error_rate: 1e-4 }")
+      { "development" => "memory:", "test" => "memory:", "production" => "unix://#{path("tmp/sockets/bloomd.sock")}",
+        "staging" => "unix://#{path("tmp/sockets/bloomd.sock")}" }.each do |environment, url|
+        app_env["RAILS_ENV"] = environment
+        expect(runner("p BloomFilter[:seen]")).to include("seen at #{url}>")
+      end
+      server = stub_server { nil }
+      app_env.merge!("RAILS_ENV" => "production", "BLOOMFILTER_URL" => server.url,
+                     "DATABASE_URL" => "postgresql:///none")
+      expect([runner("p BloomFilter[:seen], User.name"), server.requests]).to match([include(server.url, "User"), []])
+    end
+
+    it "names a mistyped option, and lists its tasks" do
+      expect(rake!("-T").scan(/bloomfilter:(\w+)/).flatten)
+        .to match_array(%w[stats snapshot backup restore verify merge convert rebuild clear size import])
+      generate && add_filter("{ capacty: 1000 }")
+      expect(runner("")).to include("config/bloomfilter.yml: unknown option capacty in the filter seen")
+    end
+  end
+
+  context "without Rails" do
+    after { BloomFilter.configure }
+
+    it "loads none of it" do
+      expect(ruby("p $LOADED_FEATURES.grep(/active_|rails|puma|redis|rake/)")).to eq("[]\n")
+    end
+
+    it "is configured by keywords or a block, with a store for each filter if need be" do
+      url = bloomd("--dir", path("data")).url
+      BloomFilter.configure(url:, timeout: 2, filters: { far: { capacity: 9 } }) do |config|
+        config.filters["near"] = { "url" => "memory:", "capacity" => 9 }
+      end
+      expect([BloomFilter[:far].add(1).inspect, BloomFilter["near"].inspect]).to match([include(url), /memory:/])
+      expect(BloomFilter["far"]).to equal(BloomFilter[:far])
+      expect { BloomFilter[:nope] }.to raise_error(BloomFilter::NotFound, /nope.*far, near/)
+    end
+
+    it "names what is wrong with a configuration", :untyped do
+      { { urll: "" } => /urll/, { url: "ftp://x" } => /url must/, { single_host: "yes" } => /single_host/,
+        { filters: [] } => /filters must/, { filters: { a: 5 } } => /filter a must/,
+        { filters: { a: { capacity: -1 } } } => /filter a: capacity/ }.each do |options, message|
+        expect { BloomFilter.configure(**options) }.to raise_error(ArgumentError, message)
+      end
+    end
+
+    it "resets filters between tests" do
+      expect(ruby(<<~RUBY, bloomd("--dir", path("data")).url)).to include("2 runs, 4 assertions, 0 failures")
+        require "minitest/autorun"
+        require "bloomfilter/test_helper"
+        BloomFilter.configure(url: ARGV.shift, filters: { far: { capacity: 9 }, never_made: nil })
+        NEAR = BloomFilter.connect("memory:", capacity: 9)
+        Class.new(Minitest::Test) do
+          include BloomFilter::TestHelper
+          2.times { |n| define_method("test_\#{n}") { [NEAR, BloomFilter[:far]].each { |filter| assert filter.add?(1) } } }
+        end
+      RUBY
+    end
+  end
+end

@@ -1,0 +1,98 @@
+# frozen_string_literal: true
+
+RSpec.shared_examples "a guard's lookups" do
+  it "skips SQL only once a rebuild has finished, even of an empty table" do
+    users = guarded
+    expect([skips?(users, email: "a"), guard_of(users).obstacle]).to match([false, /not complete/])
+    users.rebuild_bloom_filter(:email)
+    ada = users.create!(email: "ada")
+    expect([skips?(users, email: "a"), guard_of(users).obstacle]).to eq([true, nil])
+    expect([users.bloom_find_by(email: "ada"), users.bloom_find_by("email" => "a")]).to eq([ada, nil])
+    expect([users.bloom_exists?(email: :ada), users.bloom_exists?(email: "a")]).to eq([true, false])
+  end
+
+  it "gives what find_by gives for conditions of every form" do
+    users = rebuilt
+    users.alias_attribute :address, :email
+    users.create!([{ email: nil }, { email: "b", name: "n" }, { email: "é" }, { email: "7" }, { email: "" }])
+    [{ email: nil }, { email: %w[x b] }, { email: "a".."c" }, { email: "b", name: "other" }, { name: "n", email: "b" },
+     { name: "n" }, { email: "é".encode("ISO-8859-1") }, { email: 7 }, { email: "" }, { address: "b" },
+     { email: "x", "email" => "b" }, { email: users.select(:email) }, "name = 'n'"].each do |conditions|
+      expect(users.bloom_find_by(conditions)).to eq(users.find_by(conditions)), conditions.inspect
+    end
+    expect([skips?(users, address: "x"), skips?(users, name: "n", email: "x")]).to eq([true, true])
+    expect(users.where(name: "other").bloom_find_by(email: "b")).to be_nil
+    expect { users.bloom_find_by(email: "x", nope: 1) }.to raise_error(ActiveRecord::StatementInvalid)
+  end
+
+  it "keys on an integer as the database gets it" do
+    items = rebuilt(:number, "number integer")
+    seven = items.create!(number: "7")
+    expect(["007", "7-slug", 7.0, 7].map { |number| items.bloom_find_by(number:) }).to all(eq(seven))
+    expect([2**70, "slug", 8].map { |number| items.bloom_find_by(number:) }).to all(be_nil)
+    expect(skips?(items, number: "008")).to be(true)
+  end
+
+  it "keys on the stored value of an enum" do
+    values = { open: 1, shut: 2, lost: 3 }
+    items = guarded(:state, "state integer")
+    ActiveRecord::VERSION::MAJOR < 7 ? items.enum(state: values) : items.enum(:state, values)
+    items.create!(state: :open)
+    items.rebuild_bloom_filter(:state)
+    items.create!(state: "shut")
+    expect([:open, "open", 1, "1", :shut].map { |state| items.bloom_exists?(state:) }).to all(be(true))
+    expect(skips?(items, state: :lost)).to be(true)
+  end
+
+  it "takes binary values, and text past a store's limit on keys" do
+    files = rebuilt(:digest, "digest #{binary}")
+    files.create!(digest: "\xff\x00a".b)
+    expect([files.bloom_exists?(digest: "\xff\x00a".b), skips?(files, digest: "b")]).to eq([true, true])
+    expect(guards?(rebuilt.tap { _1.create!(email: "é" * 70_000) }, :email, "é" * 70_000)).to be(true)
+    stub_const("BloomFilter::Guard::Database::BATCH", 1)
+    keyed = model(nil, id: "id #{binary} PRIMARY KEY") { bloom_filter :id, capacity: 9, error_rate: 1e-6, grace: 0 }
+    ids = ["\xff\x00a".b, "\\x00", "a"].each { |id| keyed.create!(id:) }
+    expect(keyed.rebuild_bloom_filter(:id).query_many(ids)).to all(be(true))
+  end
+
+  it "refuses a column that ignores case, unless it is given normalize:" do
+    loose = guarded(:email, "email #{caseless}")
+    bob = loose.create!(email: "Bob")
+    expect { loose.rebuild_bloom_filter(:email) }.to raise_error(BloomFilter::Unsupported, /normalize:/)
+    expect(loose.bloom_find_by(email: "bob")).to eq(bob)
+    users = rebuilt(:email, "email #{caseless}", normalize: :downcase).tap { _1.create!(email: "Bob") }
+    expect(guards?(users, :email, "bOB")).to be(true)
+  end
+
+  it "refuses columns and options that cannot be right" do
+    expect { rebuilt(:price, "price decimal") }.to raise_error(BloomFilter::Unsupported, /only text, integer/)
+    expect { rebuilt(:nope) }.to raise_error(BloomFilter::Unsupported, /no such column/)
+    [{ ttl: 60 }, { counting: true }, { capacty: 1 }, { normalize: :nope }, { grace: "5" }].each do |option|
+      expect { guarded(**option) }.to raise_error(ArgumentError, /#{option.keys.first}/)
+    end
+    expect { guarded.rebuild_bloom_filter(:name) }.to raise_error(ArgumentError, /no bloom_filter on name/)
+  end
+
+  it "does not trust a filter that was built for another normalizer or column type" do
+    users = rebuilt(normalize: :downcase)
+    [{}, { normalize: :upcase }, { normalize: :downcase, version: 2 }].each do |change|
+      other = model_of(users.table_name) { bloom_filter :email, capacity: 9, **change }
+      expect([skips?(other, email: "x"), guard_of(other).obstacle]).to match([false, /another column definition/])
+    end
+    sql("ALTER TABLE #{users.table_name} DROP COLUMN email")
+    sql("ALTER TABLE #{users.table_name} ADD COLUMN email text")
+    expect { users.reset_column_information }.to change { skips?(users, email: "x") }.to(false)
+  end
+
+  it "always asks the database with shadow:, and reports a row that the filter lacks" do
+    users = rebuilt(shadow: true)
+    sql("INSERT INTO #{users.table_name} (email) VALUES ('secret')")
+    seen = events(/bloomfilter/) do
+      expect(%w[secret x].map do |email|
+               users.bloom_exists?(email:)
+             end).to eq([true, false])
+    end
+    where = { filter: "#{users.table_name}.email", model: users.name, column: "email" }
+    expect(seen).to eq([where, { **where, outcome: :found }, { **where, outcome: :would_skip }])
+  end
+end
