@@ -9,7 +9,7 @@ Bench.suite("client") do
   targets = keys.map { |key| "/check?e=#{URI.encode_www_form_component(key)}" }
   filter = daemon.connect
   http = Net::HTTP.start("127.0.0.1", daemon.port, nil, keep_alive_timeout: 60)
-  store = Redis.new(host: "127.0.0.1", port: redis)
+  store = Redis.new(url: redis.url)
 
   times = on_client_core do
     interleave({ ours: -> { nanoseconds_each(filter, :query, keys) / 1000 },

@@ -8,13 +8,12 @@ Bench.suite("redisbloom") do
   daemon.connect.add_many(1..10_000_000).snapshot
   key = ->(bytes, filler = "k") { "#{filler * (bytes - 12)}__rand_int__" }
   if (library = ENV.fetch("REDISBLOOM", nil))
-    port = redis("--loadmodule", library)
-    pid = Integer(`redis-cli -p #{port} info server`[/process_id:(\d+)/, 1])
+    server = redis("--loadmodule", library)
     benchmark = lambda do |requests, depth, *command|
-      system(*Servers::CLIENT_CORE, "redis-benchmark", "-p", port.to_s, "-c", "32", "-r", "2000000000",
+      system(*Servers::CLIENT_CORE, "redis-benchmark", "-p", server.port.to_s, "-c", "32", "-r", "2000000000",
              "-n", requests.to_s, "-P", depth.to_s, *command, out: File::NULL, exception: true)
     end
-    system("redis-cli", "-p", port.to_s, *%w[BF.RESERVE f 0.001 10000000], out: File::NULL, exception: true)
+    server.cli("BF.RESERVE", "f", 0.001, 10_000_000)
     benchmark.call(9900, 1, "BF.MADD", "f", *Array.new(1000, key.call(24, "m")))
   end
 
@@ -26,7 +25,7 @@ Bench.suite("redisbloom") do
     keys = Array.new(load.fetch(:batch, 1), key.call(load.fetch(:key_bytes, 300)))
     ours = -> { for_each_cpu_second(daemon.pid) { wrk(daemon.port, route, **load).first * Servers::SECONDS } }
     theirs = lambda {
-      for_each_cpu_second(pid) do
+      for_each_cpu_second(server.pid) do
         benchmark.call(count, load.fetch(:depth, 1), command, "f", *keys) && (count * keys.size)
       end
     }

@@ -4,6 +4,7 @@ require "etc"
 require_relative "../../spec/support/bloomd"
 require_relative "../../spec/support/nginx"
 require_relative "../../spec/support/postgresql"
+require_relative "../../spec/support/redis_server"
 
 # Servers on the first core, and their load on the second, all on loopback.
 module Servers
@@ -47,7 +48,9 @@ module Servers
     false
   end
 
-  def redis(*flags) = serve { |port| ["redis-server", "--bind", "127.0.0.1", "--port", port, "--save", "", *flags] }
+  def redis(*flags)
+    RedisServer.new(@directory, *flags, command: SERVER_CORE).tap { |server| stoppers << -> { server.stop } }
+  end
 
   # A model of an indexed table in PostgreSQL, whose addresses are those of `keys_of_24_bytes`.
   def million_users

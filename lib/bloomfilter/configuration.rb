@@ -5,9 +5,9 @@ class BloomFilter
   # One store, and the sizing of the filters in it. Making one checks it, and contacts nothing.
   class Configuration
     # Options of the connection. A store is given only those that it has a use for.
-    CONNECTION = { /\A(https?|unix):/ => %i[token timeout ca_file mapped] }.freeze
+    CONNECTION = { /\A(https?|unix):/ => %i[token timeout ca_file mapped], /\Arediss?:/ => %i[timeout ca_file wait] }.freeze
     # What the ActiveRecord guard has been promised about the store.
-    PROMISES = %i[single_host].freeze
+    PROMISES = %i[single_host trust_redis].freeze
     STORE = [:url, *PROMISES, *CONNECTION.values.flatten].uniq.freeze
     FILTER = (STORE + Options::SIZING + Options::IDENTITY).freeze
     NUMBERS = (Options::SIZING + %i[seed ttl timeout wait]).freeze
@@ -70,7 +70,9 @@ class BloomFilter
 
     def options_of(name) = @store.merge(@filters.fetch(name, {}))
 
-    def connection_options(url) = CONNECTION.find { |pattern, _| pattern.match?(url.to_s) }&.last || []
+    def connection_options(url)
+      Stores.client?(url) ? %i[wait] : CONNECTION.find { |pattern, _| pattern.match?(url.to_s) }&.last || []
+    end
 
     def check_promises(options)
       options.slice(*PROMISES).each do |promise, value|

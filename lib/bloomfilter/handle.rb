@@ -12,6 +12,13 @@ class BloomFilter
     # What is left to do at the first contact. It is an object of its own, so a frozen handle works.
     Contact = Struct.new(:joined, :may_create)
 
+    # For what a rebuild yields.
+    module Unfinished
+      %i[clear invalidate snapshot drop restore rebuild].each do |method|
+        define_method(method) { |*, **| raise Unsupported, "the fresh filter of a rebuild has no #{method}" }
+      end
+    end
+
     attr_reader :name
 
     def initialize(name, **options)
@@ -65,6 +72,9 @@ class BloomFilter
       end
       @contact.joined = true
     end
+
+    # Whether a failover can lose an add that was acknowledged.
+    def replicated? = false
 
     def contacted(result)
       @contact.may_create = false

@@ -42,6 +42,14 @@ class BloomFilter
         (Integer(value, 10, exception: false) || Float(value, exception: false) if value.is_a?(String)) || value
       end
 
+      def timeout(seconds)
+        return seconds.to_f if real?(seconds) && seconds.positive? && seconds <= 86_400
+
+        raise ArgumentError, "timeout must be a positive number of seconds, at most a day"
+      end
+
+      def loopback?(host) = host.match?(/\A(?:(?:.+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|::1?)\z/i)
+
       private
 
       def convert(name, value)

@@ -15,6 +15,7 @@ RSpec.describe "the stores" do
     let(:url) { "memory:" }
 
     it_behaves_like "a store" do
+      it_behaves_like "a store of other kinds"
       it_behaves_like "a filter that counts"
     end
   end
@@ -24,7 +25,7 @@ RSpec.describe "the stores" do
 
     before { url }
 
-    it_behaves_like "a store"
+    it_behaves_like("a store") { it_behaves_like "a store of other kinds" }
   end
 
   context "with bloomd on a Unix socket, syncing always" do
@@ -35,6 +36,6 @@ RSpec.describe "the stores" do
              tcp: false, env: clock_environment)
     end
 
-    it_behaves_like "a store"
+    it_behaves_like("a store") { it_behaves_like "a store of other kinds" }
   end
 end

@@ -8,7 +8,6 @@ RSpec.shared_examples "a store" do
 
   it_behaves_like "a filter"
   it_behaves_like "a filter that rebuilds"
-  it_behaves_like "a filter that grows or expires"
 
   it "creates a filter at its first contact, not before" do
     filter = build(capacity: 100)
@@ -37,19 +36,10 @@ RSpec.shared_examples "a store" do
     expect(larger.rebuild(bits: 4096, hashes: 3) { nil }.info).to include(bits: 4096, hashes: 3)
   end
 
-  it "refuses a scheme or seed that differs" do
+  it "refuses a seed that differs" do
     filter = build(capacity: 100, seed: 7) << "a"
     expect(another(filter, capacity: 100)).to include("a")
     expect { another(filter, seed: 8).add("b") }.to raise_error(BloomFilter::Incompatible, /seed: 7, not 8/)
-    expect { another(filter, scheme: :md6).query("a") }.to raise_error(BloomFilter::Incompatible, /scheme/)
-  end
-
-  it "refuses a kind or ttl that differs" do
-    expiring = build(capacity: 100, ttl: 60) << "a"
-    expect([another(expiring, ttl: 60, grow: false), another(expiring, capacity: 5)]).to all(include("a"))
-    [{ ttl: 61 }, { grow: true }].each do |option|
-      expect { another(expiring, **option).query("a") }.to raise_error(BloomFilter::Incompatible, /#{option.keys[0]}/)
-    end
   end
 
   it "lets many clients create one filter at once" do
@@ -61,5 +51,18 @@ RSpec.shared_examples "a store" do
   it "checks its arguments at once" do
     expect { BloomFilter.connect(url, name: "../up") }.to raise_error(ArgumentError, /name/)
     expect { build(capacity: 10, error_rate: 2) }.to raise_error(ArgumentError, /error_rate/)
+  end
+end
+
+# Within "a store", for those that hold more than fixed filters of the default scheme.
+RSpec.shared_examples "a store of other kinds" do
+  it_behaves_like "a filter that grows or expires"
+
+  it "refuses a kind, ttl or scheme that differs" do
+    expiring = build(capacity: 100, ttl: 60) << "a"
+    expect([another(expiring, ttl: 60, grow: false), another(expiring, capacity: 5)]).to all(include("a"))
+    [{ ttl: 61 }, { grow: true }, { scheme: :md6 }].each do |option|
+      expect { another(expiring, **option).query("a") }.to raise_error(BloomFilter::Incompatible, /#{option.keys[0]}/)
+    end
   end
 end

@@ -58,6 +58,10 @@ class BloomFilter
       private
 
       def find_distrust
+        if @filter.__send__(:replicated?) && !@configuration.promises?(@name, :trust_redis)
+          return "Redis can lose adds in a failover or restart, and the configuration lacks trust_redis: true"
+        end
+
         case reach
         when :process then "the filter is private to one process (url: memory:)" unless Guard.testing?
         when :host

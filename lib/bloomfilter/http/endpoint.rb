@@ -12,11 +12,7 @@ class BloomFilter
       attr_reader :timeout, :prefix
 
       def initialize(url, token: nil, timeout: 5, ca_file: nil)
-        unless timeout.is_a?(Numeric) && timeout.real? && timeout.positive? && timeout <= 86_400
-          raise ArgumentError, "timeout must be a positive number of seconds, at most a day"
-        end
-
-        @timeout = timeout.to_f
+        @timeout = Options.timeout(timeout)
         @ca_file = ca_file && File.path(ca_file)
         url.start_with?("unix://") ? locate_socket(url) : locate_host(url)
         @token = token || @token
@@ -34,7 +30,7 @@ class BloomFilter
       end
 
       # Whether each host that uses this URL reaches a bloomd of its own.
-      def local? = !@socket_path.nil? || @uri.hostname.match?(/\A(?:(?:.+\.)?localhost|127\.[\d.]+|0\.0\.0\.0|::1?)\z/i)
+      def local? = !@socket_path.nil? || Options.loopback?(@uri.hostname)
 
       def to_s = @socket_path ? "unix://#{@socket_path}" : "#{@uri.scheme}://#{@authority}#{prefix}"
 

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use super::{Filter, Kind, Layer};
+use super::{Filter, Kind, Layer, Plan};
 use crate::Result;
 use crate::error::ensure;
 
 /// 256 KiB: a merge of that much keeps other writers waiting for tens of microseconds.
 const MERGE_WORDS: usize = 32 << 10;
 
-impl Filter {
+impl Plan {
     /// Two filters can be combined only if every key has the same bits in both.
     pub fn check_compatible(&self, other: &Self) -> Result<()> {
-        let (ours, theirs) = (&self.plan, &other.plan);
+        let (ours, theirs) = (self, other);
         for kind in [ours.kind, theirs.kind] {
             let name = kind.name();
             ensure!(
@@ -31,6 +31,12 @@ impl Filter {
             theirs.seed
         );
         Ok(())
+    }
+}
+
+impl Filter {
+    pub fn check_compatible(&self, other: &Self) -> Result<()> {
+        self.plan.check_compatible(&other.plan)
     }
 
     /// Keys merged during a rebuild must reach the fresh filter too, which is `self`.

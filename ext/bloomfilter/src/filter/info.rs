@@ -1,6 +1,6 @@
 //! What a filter reports about itself.
 
-use super::{Filter, Kind, Layer, Scheme, model};
+use super::{Filter, Kind, Label, Layer, Plan, Scheme, model};
 
 #[derive(Clone, Debug)]
 #[cfg_attr(feature = "server", derive(serde::Serialize))]
@@ -34,29 +34,40 @@ impl Filter {
 
     /// An estimate of how many different keys it holds.
     pub fn approx_size(&self) -> f64 {
-        let staying = |layer: &Layer| (keys_in(layer) - layer.label().moved_on as f64).max(0.0);
-        self.live().map(staying).fold(0.0, |sum, keys| sum + keys)
+        approx_size(self.live().map(|layer| (layer.label(), layer.set_bits())))
     }
 
     pub fn info(&self) -> Info {
-        let (kind, target, keys) = (self.plan.kind, self.plan.target(), self.approx_size());
-        let bits = self.layers().map(|layer| layer.shape().bits()).sum();
-        let rates = self.live().map(|layer| model::error_rate(layer.shape(), keys_in(layer)));
-        let current_error_rate = rates.fold(0.0, |any, rate| any + rate * (1.0 - any));
-        Info {
+        let labels: Vec<_> = self.layers().map(Layer::label).collect();
+        let live: Vec<_> = self.live().map(|layer| (layer.label(), layer.set_bits())).collect();
+        Info::new(&self.plan, &labels, &live)
+    }
+}
+
+impl Info {
+    /// From all layers, newest first, and those that count, each with its number of set bits.
+    pub fn new(plan: &Plan, labels: &[Label], live: &[(Label, u64)]) -> Self {
+        let (kind, target, keys) = (plan.kind, plan.target(), approx_size(live.iter().copied()));
+        let bits = labels.iter().map(|label| label.shape.bits()).sum();
+        let rate = |(Label { shape, .. }, set): &(Label, u64)| {
+            model::error_rate(shape, model::keys_for(shape, *set))
+        };
+        let current_error_rate =
+            live.iter().map(rate).fold(0.0, |any, rate| any + rate * (1.0 - any));
+        Self {
             kind: kind.name(),
-            scheme: self.plan.shape.scheme(),
-            seed: self.plan.seed,
+            scheme: plan.shape.scheme(),
+            seed: plan.seed,
             ttl: kind.ttl().map(|ttl| ttl.seconds()),
             bits,
-            hashes: self.newest.shape().hashes(),
+            hashes: labels.first().map_or(plan.shape, |label| label.shape).hashes(),
             capacity: target.capacity,
             error_rate: target.error_rate,
             approx_size: keys.is_finite().then_some(keys),
-            fill_ratio: (self.live().map(Layer::set_bits).sum::<u64>() as f64 / bits as f64)
+            fill_ratio: (live.iter().map(|(_, set)| set).sum::<u64>() as f64 / bits as f64)
                 .min(1.0),
             current_error_rate,
-            bytes: self.bytes(),
+            bytes: labels.iter().map(|label| plan.bytes_of(&label.shape)).sum(),
             overfull: match kind {
                 Kind::Growing => false,
                 // Its window is longer than the ttl that its capacity is for.
@@ -67,6 +78,9 @@ impl Filter {
     }
 }
 
-fn keys_in(layer: &Layer) -> f64 {
-    model::keys_for(layer.shape(), layer.set_bits())
+fn approx_size(live: impl Iterator<Item = (Label, u64)>) -> f64 {
+    let staying = |(label, set): (Label, u64)| {
+        (model::keys_for(&label.shape, set) - label.moved_on as f64).max(0.0)
+    };
+    live.map(staying).fold(0.0, |sum, keys| sum + keys)
 }

@@ -14,6 +14,7 @@ pub mod model;
 mod options;
 mod plan;
 mod shape;
+mod sharding;
 mod sizing;
 mod solo;
 mod vector;
@@ -32,6 +33,7 @@ pub use lines::Lines;
 pub use options::{Options, Scheme};
 pub use plan::{Plan, Target};
 pub use shape::Shape;
+pub use sharding::Sharding;
 pub use solo::{Batch, Solo};
 pub use words::{Budget, Shared, Words, allow_huge_pages, prefetch};
 

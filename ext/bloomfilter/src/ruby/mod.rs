@@ -6,6 +6,7 @@ mod gvl;
 mod handle;
 mod key;
 mod keywords;
+mod layout;
 mod single;
 mod snapshots;
 mod view;
@@ -26,7 +27,8 @@ fn init(ruby: &Ruby) -> Result<(), Error> {
     single::define(class)?;
     batches::define(class)?;
     whole::define(class, native)?;
-    snapshots::define(native)?;
+    layout::define(ruby, native)?;
+    snapshots::define(ruby, native)?;
     view::define(ruby, native)?;
     wire::define(native)
 }

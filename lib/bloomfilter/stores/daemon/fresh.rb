@@ -5,13 +5,11 @@ class BloomFilter
     class Daemon < Handle
       # What a rebuild yields: the filter that is being filled.
       class Fresh < Daemon
+        include Handle::Unfinished
+
         def initialize(client, name, path)
           super(client, name)
           route_to(path)
-        end
-
-        %i[clear invalidate snapshot drop restore rebuild].each do |method|
-          define_method(method) { |*, **| raise Unsupported, "the fresh filter of a rebuild has no #{method}" }
         end
       end
     end

@@ -1,12 +1,14 @@
 # frozen_string_literal: true
 
-require "securerandom"
+require_relative "../copies"
 
 class BloomFilter
   module Stores
     class Daemon < Handle
       # Whole filters, to and from bloomd.
       module Transfers
+        include Copies
+
         def dump(format: :native)
           join
           bytes = @client.call("GET", snapshot_path(format), patient: true)
@@ -14,23 +16,14 @@ class BloomFilter
           bytes
         end
 
-        # Streams to a temporary file, which takes the name once its checksum is right.
         def save(path, format: :native)
           join
-          path = File.realdirpath(path)
-          temporary = File.join(File.dirname(path), ".bloomfilter-#{SecureRandom.hex(6)}")
-          File.open(temporary, "wbx") { |file| @client.call("GET", snapshot_path(format), into: file, patient: true) }
-          downloaded { Native.adopt_file(temporary, path) }
-          self
-        ensure
-          File.delete(temporary) if temporary && File.exist?(temporary)
+          downloaded do
+            download_to(path) { |file| @client.call("GET", snapshot_path(format), into: file, patient: true) }
+          end
         end
 
-        def merge(other)
-          raise TypeError, "expected a BloomFilter, not #{other.class}" unless other in BloomFilter | Handle
-
-          manage("POST", "/merge", body: other.dump, repeatable: true)
-        end
+        def merge(other) = manage("POST", "/merge", body: dump_of(other), repeatable: true)
 
         def restore(path)
           File.open(path, "rb") do |file|
@@ -43,11 +36,7 @@ class BloomFilter
 
         private
 
-        def snapshot_path(format)
-          raise ArgumentError, "format must be native or classic" unless %w[native classic].include?(format.to_s)
-
-          "#{@path}/snapshot?format=#{format}"
-        end
+        def snapshot_path(format) = "#{@path}/snapshot?format=#{checked_format(format)}"
 
         def downloaded
           yield

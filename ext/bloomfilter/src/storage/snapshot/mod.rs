@@ -10,7 +10,7 @@ use std::str::FromStr;
 
 use bytes::{Buf, BufMut};
 
-use crate::filter::{Budget, Filter, Fingerprint, Target};
+use crate::filter::{Budget, Filter, Fingerprint, Plan, Target};
 use crate::{Error, Result};
 use decoder::Decoder;
 pub use encoder::Encoder;
@@ -94,6 +94,26 @@ pub fn read(input: impl Read, length: u64, budget: &Budget) -> Result<Snapshot> 
 pub fn header(filter: &Filter) -> Vec<u8> {
     let custody = Custody { completeness: filter.completeness(), ..Custody::default() };
     native::header(filter, &Notes { asked: filter.plan().asked, custody })
+}
+
+/// The header of a copy of a filter that has only its first layers.
+pub fn header_of(plan: &Plan) -> Vec<u8> {
+    native::header_of(
+        plan,
+        &plan.first_layers(),
+        &Notes { asked: plan.asked, custody: Custody::default() },
+    )
+}
+
+/// The plan of a snapshot of `length` bytes that begins with `start`; `None` unless it is native.
+pub fn read_plan(start: &[u8], length: u64) -> Result<Option<Plan>> {
+    let mut decoder = Decoder::new(start, length);
+    if decoder.bytes()? != native::MAGIC {
+        return Ok(None);
+    }
+    let header = native::read_header_and_check_length(&mut decoder)?;
+    header.plan.check_layers(&header.labels)?;
+    Ok(Some(header.plan))
 }
 
 pub fn read_header(bytes: &[u8]) -> Result<native::Header> {

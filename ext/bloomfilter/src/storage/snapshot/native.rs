@@ -20,20 +20,26 @@ const EXPIRING: u16 = 3;
 const COUNTING: u16 = 4;
 
 pub fn header(filter: &Filter, notes: &Notes) -> Vec<u8> {
+    let labels: Vec<_> = filter.layers().rev().map(|layer| layer.label()).collect();
+    header_of(filter.plan(), &labels, notes)
+}
+
+/// `labels` are oldest first.
+pub fn header_of(plan: &Plan, labels: &[Label], notes: &Notes) -> Vec<u8> {
     let mut out = MAGIC.to_vec();
     out.put_u16_le(VERSION);
-    let Plan { kind, seed, .. } = *filter.plan();
+    let Plan { kind, seed, .. } = *plan;
     out.put_u16_le(match kind {
         Kind::Fixed => FIXED,
         Kind::Growing => GROWING,
         Kind::Expiring(_) => EXPIRING,
         Kind::Counting => COUNTING,
     });
-    out.put_u32_le(filter.layers().count() as u32);
+    out.put_u32_le(labels.len() as u32);
     out.put_u64_le(seed);
     out.put_u64_le(kind.ttl().map_or(0, Ttl::microseconds));
     notes.put(&mut out);
-    filter.layers().rev().for_each(|layer| label::put(&layer.label(), &mut out));
+    labels.iter().for_each(|label| label::put(label, &mut out));
     out.put_u64_le(xxh3_64(&out));
     out
 }
@@ -72,12 +78,16 @@ pub fn read_header(decoder: &mut Decoder<impl Read>) -> Result<Header> {
     Ok(Header { plan: Plan { kind, shape: labels[0].shape, seed, asked }, labels, custody })
 }
 
+pub fn read_header_and_check_length(decoder: &mut Decoder<impl Read>) -> Result<Header> {
+    let header = read_header(decoder)?;
+    let arrays: u64 = header.labels.iter().map(|label| header.plan.bytes_of(&label.shape)).sum();
+    decoder.expect_left(arrays + CHECKSUM_BYTES)?;
+    Ok(header)
+}
+
 /// Reads on from after the magic. Returns the checksum too.
 pub fn read(decoder: &mut Decoder<impl Read>, budget: &Budget) -> Result<(Snapshot, u64)> {
-    let Header { plan, labels, custody } = read_header(decoder)?;
-    let arrays: u64 = labels.iter().map(|label| plan.bytes_of(&label.shape)).sum();
-    decoder.expect_left(arrays + CHECKSUM_BYTES)?;
-
+    let Header { plan, labels, custody } = read_header_and_check_length(decoder)?;
     let filter = Filter::with_layers(plan, &labels, budget)?;
     for layer in filter.layers().rev() {
         decoder.array(layer, plan.bytes_of(layer.shape()))?;

@@ -1,0 +1,64 @@
+//! A fixed filter's array cut into shards of whole regions, for a store that holds it in parts.
+
+use super::lines::{self, LINE_BITS};
+use super::{Kind, Lines, Plan, Shape};
+use crate::error::ensure;
+use crate::{Error, Result};
+
+/// Bytes before a shard's part of the array. A whole line, so that lines stay aligned.
+pub const HEAD_BYTES: u64 = 64;
+/// With its head and the store's own overhead a shard stays under 2 MiB, a size class of jemalloc.
+/// A bit's offset in it then fits in three bytes.
+const MOST_BYTES: u64 = (2 << 20) - 4096;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sharding {
+    plan: Plan,
+    lines: Lines,
+    shard_lines: u64,
+}
+
+impl Sharding {
+    /// Shards are as large as they may be, unless `shard_regions` was stored with the filter.
+    pub fn new(plan: Plan, shard_regions: Option<u64>) -> Result<Self> {
+        let (Kind::Fixed, Shape::Lines(lines)) = (plan.kind, plan.shape) else {
+            let only = "Redis holds only fixed filters of the default scheme";
+            return Err(Error::Unsupported(only.into()));
+        };
+        let region_lines = u64::from(lines.region_lines());
+        let most = MOST_BYTES / (region_lines * LINE_BITS / 8);
+        let regions = shard_regions.unwrap_or(most);
+        ensure!((1..=most).contains(&regions), Corrupt, "no shard has {regions} regions");
+        Ok(Self { plan, lines, shard_lines: regions * region_lines })
+    }
+
+    pub fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    pub fn shard_regions(&self) -> u64 {
+        self.shard_lines / u64::from(self.lines.region_lines())
+    }
+
+    pub fn shards(&self) -> u64 {
+        self.lines.lines().div_ceil(self.shard_lines)
+    }
+
+    /// Without its head.
+    pub fn shard_bytes(&self, shard: u64) -> u64 {
+        let before = shard.saturating_mul(self.shard_lines);
+        self.lines.lines().saturating_sub(before).min(self.shard_lines) * LINE_BITS / 8
+    }
+
+    /// Returns the key's shard, and appends the offsets of its bits there, each in three
+    /// little-endian bytes. They count a byte's bits from the top, as Redis does.
+    pub fn locate(&self, key: &[u8], offsets: &mut Vec<u8>) -> u64 {
+        let mut shard = 0;
+        self.lines.each_line(lines::digest(self.plan.seed, key), |line, picks| {
+            shard = line as u64 / self.shard_lines;
+            let start = HEAD_BYTES * 8 + line as u64 % self.shard_lines * LINE_BITS;
+            picks.for_each(|bit| offsets.extend(&(start + (bit as u64 ^ 7)).to_le_bytes()[..3]));
+        });
+        shard
+    }
+}

@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Stores
+    class Redis < Handle
+      # What differs between the client gems: how to keep a command from being sent twice, and how to
+      # get WAIT onto the connection that carried a write.
+      module Drivers
+        def self.for(client)
+          if defined?(::Redis::VERSION) && client.is_a?(::Redis)
+            ::Redis::VERSION.to_i < 5 ? Redis4 : Redis5
+          elsif defined?(::RedisClient) && (client.is_a?(::RedisClient) || RedisClient.cluster?(client))
+            RedisClient
+          else
+            raise ArgumentError, "expected a URL, a client of the redis or redis-client gem, or a pool of those; " \
+                                 "not #{client.class}"
+          end
+        end
+
+        # The redis-client and redis-cluster-client gems.
+        module RedisClient
+          class << self
+            def cluster?(client) = defined?(::RedisClient::Cluster) ? client.is_a?(::RedisClient::Cluster) : false
+
+            def reads_replicas?(client) = cluster?(client) && client.config.use_replica?
+
+            def call(client, command) = client.call_v(command)
+
+            # The cluster client repeats a lone `call_once`, but not one in a pipeline.
+            def pipeline(client, commands, once)
+              client.pipelined { |queue| commands.each { |command| once ? queue.call_once_v(command) : queue.call_v(command) } }
+            end
+
+            # Returns the replies, and the least number of replicas that had any of them.
+            def replicated(client, commands, wait)
+              return pipeline(client, [*commands, wait], false).then { |*replies, count| [replies, count] } unless cluster?(client)
+
+              router = client.__send__(:router)
+              replies = commands.map do |command|
+                router.try_delegate(router.assign_node(command), :pipelined) do |queue|
+                  [command, wait].each { |each| queue.call_v(each) }
+                end
+              end
+              [replies.map(&:first), replies.map(&:last).min]
+            end
+          end
+        end
+
+        # The redis gem from 5 on, and redis-clustering, which wrap those.
+        module Redis5
+          class << self
+            %i[cluster? reads_replicas? call pipeline replicated].each do |method|
+              define_method(method) do |client, *rest|
+                client.__send__(:synchronize) { |inner| RedisClient.public_send(method, inner, *rest) }
+              end
+            end
+          end
+        end
+
+        # The redis gem 4.8, whose cluster client refuses a pipeline across nodes.
+        module Redis4
+          class << self
+            def cluster?(client) = client._client.is_a?(::Redis::Cluster)
+
+            def reads_replicas?(client) = cluster?(client) && client.instance_variable_get(:@options)[:replica] == true
+
+            def call(client, command) = client.call(*command)
+
+            def pipeline(client, commands, once)
+              groups(client, commands).flat_map { |group| send_together(client, group, once) }
+            end
+
+            def replicated(client, commands, wait)
+              replies = groups(client, commands).map { |group| send_together(client, [*group, wait], false) }
+              [replies.flat_map { |each| each[0...-1] }, replies.map(&:last).min]
+            end
+
+            private
+
+            def groups(client, commands) = cluster?(client) ? commands.zip : [commands]
+
+            # The client's own `without_reconnect` reaches one node of a cluster, taken at random.
+            def send_together(client, commands, once)
+              client.pipelined do |queue|
+                queue.instance_variable_get(:@pipeline).without_reconnect { nil } if once
+                commands.each { |command| queue.call(*command) }
+              end
+            rescue ::Redis::InheritedError
+              # Nothing was sent, and the connection of the parent process has now been let go.
+              retry
+            end
+          end
+        end
+      end
+    end
+  end
+end

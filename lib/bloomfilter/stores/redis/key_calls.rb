@@ -1,0 +1,77 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Stores
+    class Redis < Handle
+      # Adds and queries. Keys whose shard is gone are tried again on the generation that replaced it.
+      module KeyCalls
+        def query(key)
+          join
+          on_live { |shards| shards.query(key) } != "M"
+        end
+
+        def add(key) = add_many([key])
+
+        def add?(key) = add_many?([key]).first ? self : nil
+
+        def add_many(keys)
+          Keys.each_slice(keys) do |all|
+            join
+            all.each_slice(Keys::SLICE) { |slice| write(@record.live, slice, false) }
+          end
+          self
+        end
+
+        def add_many?(keys)
+          # Every key is checked before the first is marked as seen.
+          keys = Keys.all(keys).map { |key| Native.fixed_key(key) }
+          join
+          keys.each_slice(Keys::SLICE).flat_map { |slice| write(@record.live, slice, true) }.map!(&:!)
+        end
+
+        def query_many(keys)
+          answers = []
+          Keys.each_slice(keys) do |all|
+            join
+            all.each_slice(Keys::SLICE) { |slice| answers.concat(read(@record.live, slice)) }
+          end
+          answers
+        end
+
+        private
+
+        def vouch_absent(key) = join.then { on_live { |shards| shards.vouch_absent(key) } }
+
+        def read(shards, keys)
+          answers = Array.new(keys.size)
+          shards.query_many(keys) do |places, present|
+            present ||= read(@record.after_missing(shards), keys.values_at(*places))
+            places.zip(present) { |place, answer| answers[place] = answer }
+          end
+          answers
+        end
+
+        # Returns whether each key was present.
+        def write(shards, keys, once)
+          answers = Array.new(keys.size)
+          marked = {}
+          shards.add_many(keys, once:) do |places, added|
+            present = added&.present || write(@record.after_missing(shards), keys.values_at(*places), once)
+            places.zip(present) { |place, answer| answers[place] = answer }
+            (marked[added.mark] ||= []).concat(places) if added&.mark
+          end
+          marked.each { |mark, places| follow(@record.successor(shards, mark), keys, places, answers, once) }
+          answers
+        end
+
+        # The keys go to the shards of the rebuild too. Once those are sealed, another caller may have
+        # found a key new there, and then it is not new to us. If they are gone, so is the rebuild.
+        def follow(successor, keys, places, answers, once)
+          successor&.add_many(keys.values_at(*places), once:) do |among, added|
+            among.zip(added.present) { |nth, present| answers[places[nth]] ||= present } if added&.sealed
+          end
+        end
+      end
+    end
+  end
+end

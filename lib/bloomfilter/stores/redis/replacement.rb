@@ -1,0 +1,96 @@
+# frozen_string_literal: true
+
+require "securerandom"
+
+class BloomFilter
+  module Stores
+    class Redis < Handle
+      # One new generation of a filter, from its claim to its swap: a creation, rebuild, clear or restore.
+      # Only this object ever makes that generation's shards, so one that is lost stays lost.
+      class Replacement
+        LEASE = 15
+        RENEW_EVERY = 3
+
+        def initialize(catalog, entry, layout, fingerprint)
+          @fingerprint = fingerprint
+          @catalog = catalog
+          @entry = entry
+          @generation = format("%016x", [entry.now, entry.fields[:latest].to_s.hex + 1].max)
+          @described = { generation: @generation, side: (Shards::SIDES - [entry.live&.side]).first,
+                         header: layout.header.unpack1("H*"), shard_regions: layout.shard_regions,
+                         owner: SecureRandom.hex(8) }
+        end
+
+        # Yields the new shards to be filled. Returns false, and does nothing, if the record has changed
+        # since it was read.
+        def run(&) = claim && !fill(&).nil?
+
+        def self.over = Unavailable.new("the rebuild is over: the filter was invalidated, cleared or restored, " \
+                                        "the lease ran out, or a shard was lost")
+
+        private
+
+        def claim
+          @entry.fresh.nil? &&
+            @catalog.write(@entry, lineage: @entry.lineage || @generation, latest: @generation, fresh: @described,
+                                   phase: "filling", lease: lease(@entry), rebuild: @fingerprint.positive? || nil)
+        end
+
+        def fill
+          owner = Process.pid
+          renewer = Thread.new { renew }
+          shards = @catalog.shards(@described)
+          shards.create or over!
+          @entry.live&.mark(@generation)
+          yield shards
+          swapped = shards.seal(@fingerprint) ? commit : over!
+        ensure
+          renewer&.kill&.join
+          # A child that the block forked passes here when it exits, and the work is not its own.
+          give_up(shards) if !swapped && owner == Process.pid
+        end
+
+        def over! = raise(Replacement.over)
+
+        def lease(entry) = entry.now + (LEASE * 1_000_000)
+
+        def ours?(entry) = entry.fields[:fresh] == @described
+
+        def commit
+          fingerprint = format("%016x", @fingerprint) if @fingerprint.positive?
+          loop do
+            over! unless ours?(entry = @catalog.read)
+            break if @catalog.write(entry, phase: "swapping", fingerprint:)
+          end
+          @catalog.read
+        end
+
+        # If this fails too, the lease runs out and the next reader of the record does it.
+        def give_up(shards)
+          while ours?(entry = @catalog.read)
+            @catalog.abort(entry)
+          end
+          shards.delete unless entry.fields[:live] == @described
+        rescue Error
+          nil
+        end
+
+        def renew
+          Thread.handle_interrupt(Object => :immediate) do
+            sleep RENEW_EVERY
+            @catalog.server.aside { |server| loop { renew_through(Catalog.new(server, @catalog.name)) } }
+          end
+        end
+
+        # A lost lease shows at the commit.
+        def renew_through(catalog)
+          entry = catalog.read
+          catalog.write(entry, lease: lease(entry)) if ours?(entry)
+          sleep RENEW_EVERY
+        rescue Error
+          sleep 1
+        end
+      end
+    end
+  end
+end

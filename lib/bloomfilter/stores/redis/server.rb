@@ -1,0 +1,97 @@
+# frozen_string_literal: true
+
+require_relative "drivers"
+require_relative "clients"
+
+class BloomFilter
+  module Stores
+    class Redis < Handle
+      # Runs scripts, and turns the errors of the client gems into ours. A call is an Array of a
+      # Script, its one key, and its arguments.
+      class Server
+        OPTIONS = %i[timeout ca_file wait].freeze
+        # Less than the second that some clients wait for any reply.
+        WAIT_MILLISECONDS = 800
+        PIPELINE = 64
+        REFUSALS = { /\b(?:NOAUTH|WRONGPASS|NOPERM)\b/ => Unauthorized, /\bOOM\b/ => LimitExceeded }.freeze
+
+        def initialize(target, wait: nil, **options)
+          raise ArgumentError, "wait must be a number of replicas" unless wait.nil? || (wait.is_a?(Integer) && wait >= 0)
+          raise ArgumentError, "set #{options.keys.first} on the client itself" unless target.is_a?(String) || options.empty?
+
+          @clients = target.is_a?(String) ? Clients::Own.new(target, **options) : Clients::Given.new(target)
+          @wait = wait&.nonzero?
+        end
+
+        def read(script, key, argument)
+          with_client do |driver, client|
+            driver.call(client, ["EVALSHA", script.sha, "1", key, argument])
+          rescue StandardError => e
+            e.message.start_with?("NOSCRIPT") ? driver.call(client, script.by_text(key, argument)) : raise
+          end
+        end
+
+        # With `once`, the calls are not sent again if their replies are lost.
+        def read_all(calls, once: false)
+          return [read(*calls.first)] if calls.one? && calls.first.size == 3 && !once
+
+          in_pipelines(calls) { |driver, client, commands| driver.pipeline(client, commands, once) }
+        end
+
+        # For calls that can be repeated. Returns once as many replicas as were asked for have them.
+        def write_all(calls)
+          return read_all(calls) unless @wait
+
+          in_pipelines(calls) do |driver, client, commands|
+            replies, replicas = driver.replicated(client, commands, ["WAIT", @wait.to_s, WAIT_MILLISECONDS.to_s])
+            replicas >= @wait ? replies : raise(Unavailable, "Redis at #{self}: #{replicas} of #{@wait} replicas answered")
+          end
+        end
+
+        def write(*call) = write_all([call]).first
+
+        def waits? = !@wait.nil?
+
+        # The same server for another thread of ours, which must not share a client with the user's.
+        def aside
+          @clients.aside { |clients| yield dup.tap { |server| server.clients = clients } }
+        end
+
+        def local? = @clients.local?
+
+        def to_s = @clients.to_s
+
+        def inspect = "#<#{self.class} #{self}>"
+
+        protected
+
+        attr_writer :clients
+
+        private
+
+        # NOSCRIPT halfway through a pipeline would leave some of it applied. So a script goes as text
+        # in its first call, and in a cluster, where each node has its own scripts, in every call.
+        def in_pipelines(calls)
+          calls.each_slice(PIPELINE).flat_map do |slice|
+            with_client do |driver, client|
+              cluster = driver.cluster?(client)
+              commands = slice.each_with_index.map do |(script, *rest), nth|
+                nth.zero? || cluster ? script.by_text(*rest) : ["EVALSHA", script.sha, "1", *rest]
+              end
+              yield driver, client, commands
+            end
+          end
+        end
+
+        def with_client
+          @clients.with { |client| yield Drivers.for(client), client }
+        rescue Error, ArgumentError
+          raise
+        rescue StandardError => e
+          raise REFUSALS.find { |pattern, _| pattern.match?(e.message) }&.last || Unavailable,
+                "Redis at #{self}: #{e.message.scrub.lines.first&.chomp}", cause: nil
+        end
+      end
+    end
+  end
+end

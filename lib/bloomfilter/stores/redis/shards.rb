@@ -1,0 +1,123 @@
+# frozen_string_literal: true
+
+class BloomFilter
+  module Stores
+    class Redis < Handle
+      # The keys that hold one generation of a filter's bits. A method that reads them returns nil,
+      # or has nil among its answers, where a shard is gone.
+      class Shards
+        HEAD_BYTES = 64
+        READ_BYTES = 512 * 1024
+        UNMARKED = "0" * 16
+        # The live generation is on one side, and its replacement on the other.
+        SIDES = %w[a b].freeze
+
+        # What a shard says to an add: the generation that is to replace it, if any; whether it has
+        # left the hands of its rebuild; and for each key, whether it was there.
+        Added = Struct.new(:mark, :sealed, :present)
+
+        def self.key(name, side, index) = "bloomfilter:#{name}:#{side}:#{index}"
+
+        attr_reader :generation, :layout, :side
+
+        def initialize(server, name, described)
+          @server = server
+          described => { generation:, side:, header:, shard_regions: }
+          @generation = generation
+          @side = side
+          @layout = Native::Layout.parse([header].pack("H*"), shard_regions)
+          @keys = Hash.new { |keys, index| keys[index] = Shards.key(name, side, index).freeze }
+        end
+
+        # "P" or "M".
+        def query(key) = probe(Scripts::QUERY, key)
+
+        def vouch_absent(key) = probe(Scripts::VOUCH, key)&.hex
+
+        # Each of these yields the places of some of the keys, and what their shard said.
+        def query_many(keys)
+          by_shard(keys, Scripts::QUERY, @server.method(:read_all)) do |places, reply|
+            yield places, reply && Native.unpack_answers(reply)
+          end
+        end
+
+        def add_many(keys, once:)
+          script = @server.waits? ? Scripts::ADD_AND_TOUCH : Scripts::ADD
+          by_shard(keys, script, ->(calls) { once ? add_once(calls) : @server.write_all(calls) }) do |places, reply|
+            yield places, reply && added(reply)
+          end
+        end
+
+        def set_bits = heads&.sum { |head| head.unpack1("q>", offset: 56) }
+
+        def complete? = heads&.all? { |head| head.byteslice(32, 16) != UNMARKED } || false
+
+        def each_chunk
+          layout.shards.times.all? do |index|
+            size = layout.shard_bytes(index)
+            (0...size).step(READ_BYTES).all? do |start|
+              call = [Scripts::READ, @keys[index], generation, start.to_s, [READ_BYTES, size - start].min.to_s]
+              @server.read_all([call]).first&.tap { |chunk| yield chunk.force_encoding(Encoding::BINARY) }
+            end
+          end
+        end
+
+        # ORs in an array, of which the block gives so many more bytes.
+        def take_in
+          layout.shards.times.all? do |index|
+            bytes = ("\0".b * HEAD_BYTES) << yield(layout.shard_bytes(index))
+            @server.write(Scripts::TAKE_IN, @keys[index], generation, bytes)
+          end
+        end
+
+        # One at a time, since each takes the server a millisecond.
+        def create
+          layout.shards.times.all? do |index|
+            @server.write(Scripts::CREATE, @keys[index], generation, layout.shard_bytes(index).to_s)
+          end
+        end
+
+        def mark(successor) = write_each(Scripts::MARK, successor)
+
+        def unmark(successor) = write_each(Scripts::UNMARK, successor)
+
+        def seal(fingerprint) = write_each(Scripts::SEAL, format("%016x", fingerprint))
+
+        def delete = write_each(Scripts::DELETE)
+
+        private
+
+        def probe(script, key)
+          index, packed = layout.locate(generation, key)
+          @server.read(script, @keys[index], packed)
+        end
+
+        def by_shard(keys, script, sender)
+          groups = layout.group(generation, keys)
+          replies = sender.call(groups.map { |index, packed, _| [script, @keys[index], packed] })
+          groups.zip(replies) { |(_, _, places), reply| yield places, reply }
+        end
+
+        # A call that waits for replicas may be repeated, so the one that gives the answer goes first.
+        def add_once(calls)
+          replies = @server.read_all(calls, once: true)
+          return replies unless @server.waits?
+
+          replies.zip(@server.write_all(calls)).map { |first, second| second && first }
+        end
+
+        def added(reply)
+          mark = reply.byteslice(0, 16)
+          Added.new((mark unless mark == UNMARKED), reply.byteslice(16) == "L", Native.unpack_answers(reply.byteslice(17..)))
+        end
+
+        def calls(script, *rest) = Array.new(layout.shards) { |index| [script, @keys[index], generation, *rest] }
+
+        def heads = @server.read_all(calls(Scripts::HEAD)).then { |all| all if all.all? }
+
+        # Whether every shard was there.
+        def write_each(...) = @server.write_all(calls(...)).all?
+      end
+    end
+  end
+end

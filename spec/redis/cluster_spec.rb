@@ -1,0 +1,78 @@
+# frozen_string_literal: true
+
+RSpec.describe "a filter in a Redis Cluster", :slow do
+  context "with one cluster for all examples" do
+    # It takes seconds to form.
+    def self.cluster
+      @cluster ||= Dir.mktmpdir.then do |directory|
+        RedisCluster.new(directory).tap do |made|
+          owner = Process.pid
+          at_exit { made.stop && FileUtils.rm_rf(directory) if Process.pid == owner }
+        end
+      end
+    end
+
+    group = self
+    let!(:url) { group.cluster.url }
+    let(:servers) { group.cluster.masters }
+
+    context "with a URL" do
+      def target(**) = url
+
+      it_behaves_like "a store"
+      it_behaves_like "a Redis client"
+    end
+
+    RedisClients.cluster.each do |name, make|
+      context "with #{name}" do
+        define_method(:target) { |**options| RedisClients.load_gems && make.call(url, **options) }
+
+        it_behaves_like "a Redis client"
+
+        it "waits for the replicas of each shard's own master, and refuses to read from them" do
+          filter = BloomFilter.connect(target, name: "w#{rand(2**40)}", capacity: 6_000_000, wait: 1)
+          expect(filter.add_many(1..50).add_many?(50..51)).to eq([false, true])
+          expect { BloomFilter.connect(target, name: filter.name, wait: 2) << 1 }.to raise_error(/1 of 2 replicas/)
+          expect { BloomFilter.connect(target(replica: true), name: filter.name).query(1) }
+            .to raise_error(BloomFilter::Unsupported, /replicas/)
+        end
+      end
+    end
+  end
+
+  context "with a cluster that changes" do
+    let(:cluster) { RedisCluster.new(path).tap { |made| cleanups << -> { made.stop } } }
+
+    # Adds and checks keys until the block returns. Returns those that were acknowledged, and those
+    # of them that were then reported absent.
+    def under_load(filter)
+      running = true
+      added = []
+      load = Thread.new { (1..).lazy.take_while { running }.reject { |key| present?(filter, key, added) }.to_a }
+      yield -> { added.size.then { |size| eventually(60) { added.size > size + 100 } } }
+      running = false
+      [added, load.value]
+    end
+
+    def present?(filter, key, added)
+      added << key if filter.add(key)
+      filter.query_many([key, added.sample]).all?
+    rescue BloomFilter::Unavailable
+      sleep 0.05
+    end
+
+    it "spreads over the masters, and keeps every key through a reshard and a failover" do
+      filter = BloomFilter.connect(cluster.url, name: "f", capacity: 20_000_000, wait: 1, timeout: 1).add(0)
+      first, second, third = cluster.masters.each { |master| expect(master.keys.size).to be > 1 }
+      added, absent = under_load(filter) do |more_keys|
+        more_keys.call
+        expect { cluster.move_slots(second, first, 2500) }.to change(second, :keys)
+        more_keys.call && third.stop
+        eventually(60) { cluster.masters.size == 3 }
+        more_keys.call
+      end
+      expect([absent, filter.query_many(added).uniq]).to eq([[], [true]])
+      expect(filter.rebuild { |fresh| fresh.add_many(added) }).to be_complete
+    end
+  end
+end

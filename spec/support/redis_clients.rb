@@ -1,0 +1,66 @@
+# frozen_string_literal: true
+
+# Ways to make a client of each gem that is installed, from a URL and options.
+module RedisClients
+  def self.installed?(gem) = Gem::Specification.find_all_by_name(gem).any?
+
+  def self.load_gems
+    %w[redis connection_pool redis-client redis-cluster-client redis-clustering].each { require _1 if installed?(_1) }
+  end
+
+  def self.single
+    redis = ->(url, **options) { Redis.new(url:, **options) }
+    made = { "the redis gem" => redis,
+             "a ConnectionPool" => ->(url, **options) { ConnectionPool.new(size: 4) { redis.call(url, **options) } } }
+    return made unless installed?("redis-client")
+
+    config = ->(url, **options) { RedisClient.config(url:, reconnect_attempts: 1, **options) }
+    made.merge("a RedisClient" => config >> :new_client.to_proc, "a pool of those" => config >> :new_pool.to_proc)
+  end
+
+  def self.cluster
+    redis4 = Gem::Specification.find_by_name("redis").version < Gem::Version.new("5")
+    { "the redis gem" => (->(url, **options) { Redis.new(cluster: [url], **options) } if redis4),
+      "redis-clustering" => (->(url, **options) { Redis::Cluster.new(nodes: [url], **options) } if installed?("redis-clustering")),
+      "redis-cluster-client" => (lambda { |url, **options|
+        RedisClient.cluster(nodes: [url], reconnect_attempts: 1, **options).new_client
+      } if installed?("redis-cluster-client")) }.compact
+  end
+end
+
+# The group defines `target(**options)`, a URL or a client, and `servers`, which hold the data.
+RSpec.shared_examples "a Redis client" do
+  def connect(**options)
+    made = target(timeout: 0.3)
+    BloomFilter.connect(made, name: "f#{rand(2**40)}", capacity: 1000, **(made.is_a?(String) ? { timeout: 0.3 } : {}), **options)
+  end
+
+  def stalling
+    servers.each { |server| Process.kill(:STOP, server.pid) }
+    waker = Thread.new { sleep(0.45) && servers.each { |server| Process.kill(:CONT, server.pid) } }
+    yield
+  ensure
+    waker.join
+  end
+
+  it "never sends add? again when its reply is late" do
+    filter = connect << "a"
+    expect { stalling { filter.add?("b") } }.to raise_error(BloomFilter::Unavailable)
+    expect { stalling { filter.add_many?(%w[c d]) } }.to raise_error(BloomFilter::Unavailable)
+    expect([filter.query("a"), filter.query("z"), filter.add?("e")]).to eq([true, false, filter])
+  end
+
+  it "works across threads, a fork and the loss of its scripts" do
+    filter = connect << "a"
+    servers.each { |server| server.cli("SCRIPT", "FLUSH") }
+    expect(in_child { [!filter.add?("child").nil?, filter.query("a")] }).to eq([true, true])
+    expect(in_threads(4) { |nth| Array.new(50) { filter.add("#{nth}-#{_1}").query("child") } }.flatten).to all(be(true))
+  end
+
+  it "keeps its lease through a long rebuild" do
+    filter = connect
+    stub_const("BloomFilter::Stores::Redis::Replacement::LEASE", 1)
+    stub_const("BloomFilter::Stores::Redis::Replacement::RENEW_EVERY", 0.1)
+    expect(filter.rebuild { |fresh| sleep(1.3) && (fresh << "a") }).to include("a")
+  end
+end
