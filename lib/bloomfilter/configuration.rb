@@ -5,7 +5,8 @@ class BloomFilter
   # One store, and the sizing of the filters in it. Making one checks it, and contacts nothing.
   class Configuration
     # Options of the connection. A store is given only those that it has a use for.
-    CONNECTION = { /\A(https?|unix):/ => %i[token timeout ca_file mapped], /\Arediss?:/ => %i[timeout ca_file wait] }.freeze
+    CONNECTION = { /\A(https?|unix):/ => %i[token timeout ca_file mapped],
+                   /\Arediss?:/ => %i[timeout ca_file wait] }.freeze
     # What the ActiveRecord guard has been promised about the store.
     PROMISES = %i[single_host trust_redis].freeze
     STORE = [:url, *PROMISES, *CONNECTION.values.flatten].uniq.freeze
@@ -40,8 +41,8 @@ class BloomFilter
       @filters = filters.to_h.to_h do |name, options|
         [name.to_s, Configuration.check_names(options || {}, FILTER, "the filter #{name}")]
       end
-      connect("default")
-      @handles = @filters.to_h { |name, _| [name, connect(name)] }
+      connect("default", {})
+      @handles = @filters.to_h { |name, _| [name, connect(name, sizing_of(name))] }
     end
 
     def names = @handles.keys
@@ -52,12 +53,15 @@ class BloomFilter
       end
     end
 
-    # A new handle, whether or not the name is configured. What is configured overrules `sizing`.
-    def connect(name, sizing = {})
-      options = sizing.merge(options_of(name))
+    # The keywords of a filter. What is configured overrules what was declared elsewhere.
+    def sizing_of(name, declared = {}) = declared.merge(options_of(name).except(*STORE))
+
+    # A new handle, whether or not the name is configured.
+    def connect(name, sizing)
+      options = options_of(name)
       url = options.fetch(:url)
       check_promises(options)
-      BloomFilter.connect(url, name:, **options.except(*STORE), **options.slice(*connection_options(url)))
+      BloomFilter.connect(url, name:, **sizing, **options.slice(*connection_options(url)))
     rescue ArgumentError => e
       raise ArgumentError, "#{"the filter #{name}: " if @filters.key?(name)}#{e.message}"
     end

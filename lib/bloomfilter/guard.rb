@@ -28,11 +28,26 @@ class BloomFilter
 
       def all = @declared.values
 
-      def on(table) = all.select { |guard| guard.model.table_name == table }
+      # A table of that name in any schema or database: an add too many does no harm.
+      def on(table)
+        @loader&.call
+        @loader = nil
+        all.select { |guard| bare(guard.model.table_name).casecmp?(bare(table)) }
+      end
+
+      # The block loads the models that declare guards. It runs once, before the first row is written.
+      def loading_models(&loader)
+        @loader = loader
+        Hooks.install
+      end
 
       def testing?
         (defined?(Rails.env) ? Rails.env : ENV.fetch("RAILS_ENV") { ENV.fetch("RACK_ENV", nil) }) == "test"
       end
+
+      private
+
+      def bare(table) = table.to_s.delete('"').rpartition(".").last
     end
 
     attr_reader :model, :column_name, :writes
@@ -46,7 +61,7 @@ class BloomFilter
       check_options
     end
 
-    def name = @name ||= (@options[:name] || "#{model.table_name}.#{column_name}".gsub(/[^\w.-]/, "_")).to_s
+    def name = @name ||= (@options[:name] || default_name).to_s
 
     def to_s = "#{model}.#{column_name}"
 
@@ -102,6 +117,12 @@ class BloomFilter
     end
 
     private
+
+    def default_name
+      owner = model.connection_specification_name
+      prefix = "#{owner.underscore}." unless owner == "ActiveRecord::Base"
+      "#{prefix}#{model.table_name}.#{column_name}".gsub(/[^\w.-]/, "_")
+    end
 
     def usable_column = column.tap { |found| raise Unsupported, found.refusal if found.refusal }
 

@@ -15,13 +15,27 @@ class BloomFilter
       raise ArgumentError, "#{FILE}: #{e.message}"
     end
 
-    initializer "bloomfilter.active_record" do
-      ActiveSupport.on_load(:active_record) { require "bloomfilter/active_record" }
+    initializer "bloomfilter.active_record" do |app|
+      loader = method(:load_guarded_models)
+      ActiveSupport.on_load(:active_record) do
+        require "bloomfilter/active_record"
+        Guard.loading_models { loader.call(app) unless app.config.eager_load }
+      end
     end
 
     rake_tasks { require "bloomfilter/tasks" }
 
     private
+
+    # Rake does not load an application's classes, and a migration writes through models of its own.
+    def load_guarded_models(app)
+      app.paths["app/models"].existent.each do |directory|
+        Dir.glob("**/*.rb", base: directory).each do |file|
+          declares = File.binread(File.join(directory, file)).match?(/^\s*bloom_filter\b/)
+          file.delete_suffix(".rb").camelize.safe_constantize if declares
+        end
+      end
+    end
 
     def default_url(app)
       return "memory:" if Rails.env.development? || Rails.env.test?

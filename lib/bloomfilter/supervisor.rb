@@ -22,7 +22,8 @@ class BloomFilter
     # A daemon that has run for this many seconds is restarted after the shortest pause.
     STEADY = 10
 
-    def self.socket(root) = File.expand_path(ENV.fetch("BLOOMD_SOCKET", "tmp/sockets/bloomd.sock"), root)
+    # Not in tmp/sockets, which `rake tmp:clear` empties.
+    def self.socket(root) = File.expand_path(ENV.fetch("BLOOMD_SOCKET", "storage/bloomd.sock"), root)
 
     def self.directory(root) = File.expand_path(ENV.fetch("BLOOMD_DIR", "storage/bloomfilter"), root)
 
@@ -30,6 +31,8 @@ class BloomFilter
       socket = Supervisor.socket(root)
       # Real paths, since a deploy may delete the release whose links lead to them.
       @socket = File.join(made(File.dirname(socket)), File.basename(socket))
+      raise Unavailable, "#{@socket} is too long for a socket; set BLOOMD_SOCKET" if @socket.bytesize > 103
+
       @directory = made(Supervisor.directory(root))
       @log = log
       @owner = Process.pid

@@ -11,9 +11,9 @@ class BloomFilter
     # A mistake in a task's variables, or a check that did not pass.
     class Failure < Error; end
 
-    { Backups: "backups", Contents: "contents", Files: "files", KeyFile: "key_file", Live: "live",
-      Progress: "progress", Reports: "reports", Stored: "stored", Table: "table", Task: "task",
-      Variables: "variables" }.each { |name, file| autoload name, File.expand_path("tasks/#{file}", __dir__) }
+    %w[backups contents files key_file live progress reports stored table task text variables].each do |file|
+      autoload file.split("_").map(&:capitalize).join, File.expand_path("tasks/#{file}", __dir__)
+    end
 
     namespace :bloomfilter do
       {

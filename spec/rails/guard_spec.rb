@@ -42,6 +42,15 @@ RSpec.describe "the ActiveRecord guard" do
       end
     end
 
+    it "tells apart tables of one name in two databases" do
+      users = rebuilt.tap { _1.create!(email: "a") }
+      other = model_of(users.table_name) { bloom_filter :email, capacity: 9, grace: 0 }
+      other.establish_connection("sqlite3:#{path("other.sqlite3")}")
+      other.connection.execute("CREATE TABLE #{users.table_name} (email varchar)")
+      other.rebuild_bloom_filter(:email)
+      expect([guards?(users, :email, "a"), skips?(other, email: "a")]).to eq([true, true])
+    end
+
     it "never reads a proxy's page as absent" do
       users = rebuilt.tap { _1.create!(email: "a") }
       BloomFilter.configure(url: stub_server { StubServer.reply("MISSING\n") }.url, single_host: true)
@@ -83,9 +92,9 @@ RSpec.describe "the ActiveRecord guard" do
       short = rebuilt(:email, "email varchar(6)").tap { _1.create!(email: "abcde    ") }
       expect(guards?(short, :email, "abcde ")).to be(true)
       sql("CREATE COLLATION IF NOT EXISTS loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false)")
-      ["char(9)", "text COLLATE loose"].each do |type|
-        expect { rebuilt(:email, "email #{type}") }.to raise_error(BloomFilter::Unsupported, /normalize:/)
-      end
+      expect { rebuilt(:email, "email text COLLATE loose") }.to raise_error(BloomFilter::Unsupported, /normalize:/)
+      padded = guarded(:email, "email char(9)").tap { _1.create!(email: "abc") }
+      expect(padded.rebuild_bloom_filter(:email) && guards?(padded, :email, "abc", "abc ")).to be(true)
     end
 
     it "keeps a column of its own in a Coder's bytes" do

@@ -4,7 +4,7 @@ RSpec.describe "plugin :bloomd", :slow do
   before do
     File.write(path("config.ru"), <<~RUBY)
       require "bloomfilter"
-      filter = BloomFilter.connect("unix://tmp/sockets/bloomd.sock", name: "f", capacity: 1000) << "boot"
+      filter = BloomFilter.connect("unix://storage/bloomd.sock", name: "f", capacity: 1000) << "boot"
       run(lambda do |env|
         key = env["QUERY_STRING"]
         (File.write("began", "") && sleep(1)) if key == "slow"

@@ -14,8 +14,8 @@ RSpec.describe "setting up" do
       expect(generate).to include("config/bloomfilter.yml", "plugin :bloomd")
       expect(runner("p BloomFilter::Configuration.current.names")).to eq("[]\n")
       add_filter("{ capacity: 1_000, error_rate: 1e-4 }")
-      { "development" => "memory:", "test" => "memory:", "production" => "unix://#{path("tmp/sockets/bloomd.sock")}",
-        "staging" => "unix://#{path("tmp/sockets/bloomd.sock")}" }.each do |environment, url|
+      { "development" => "memory:", "test" => "memory:", "production" => "unix://#{path("storage/bloomd.sock")}",
+        "staging" => "unix://#{path("storage/bloomd.sock")}" }.each do |environment, url|
         app_env["RAILS_ENV"] = environment
         expect(runner("p BloomFilter[:seen]")).to include("seen at #{url}>")
       end

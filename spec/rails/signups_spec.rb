@@ -46,6 +46,15 @@ RSpec.describe "the example application", :slow do
     end
   end
 
+  it "hears of a row that a rake task writes through a model of its own" do
+    app_env["BLOOMFILTER_URL"] = bloomd("--dir", path("data")).url
+    File.write(path("Rakefile"), <<~RUBY, mode: "a")
+      task(backfill: :environment) { Class.new(ActiveRecord::Base) { self.table_name = "users" }.create!(email: "a") }
+    RUBY
+    ["db:schema:load", :rebuild, "backfill"].each { |task| rake!(task) }
+    expect(rake!(:verify, filter: "users.email")).to include("has the key of every row")
+  end
+
   it "finds a row that raw SQL wrote, with the verify task, and stops trusting the filter" do
     app_env["BLOOMFILTER_URL"] = bloomd("--dir", path("data")).url
     rake!("db:schema:load") && rake!(:rebuild)

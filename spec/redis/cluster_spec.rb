@@ -66,9 +66,11 @@ RSpec.describe "a filter in a Redis Cluster", :slow do
       first, second, third = cluster.masters.each { |master| expect(master.keys.size).to be > 1 }
       added, absent = under_load(filter) do |more_keys|
         more_keys.call
-        expect { cluster.move_slots(second, first, 2500) }.to change(second, :keys)
-        more_keys.call && third.stop
+        expect { cluster.move_slots(second, third, 2500) }.to change(second, :keys)
+        # The node of the URL, too. Its successor needs a replica, for `wait:` to count.
+        more_keys.call && first.stop
         eventually(60) { cluster.masters.size == 3 }
+        cluster.add_replica((cluster.masters - [second, third]).first)
         more_keys.call
       end
       expect([absent, filter.query_many(added).uniq]).to eq([[], [true]])

@@ -17,7 +17,8 @@ RSpec.describe "a filter in a Redis that loses things" do
     expect { %i[query add].each { expect(outcomes(filter, _1)).to contain_exactly(true, BloomFilter::Unavailable) } }
       .not_to change(server, :keys)
     %i[query_many add_many add_many?].each do |method|
-      expect { server.connect(capacity: 9).public_send(method, 1..300) }.to raise_error(BloomFilter::Unavailable, /lost a shard/)
+      expect { server.connect(capacity: 9).public_send(method, 1..300) }
+        .to raise_error(BloomFilter::Unavailable, /lost a shard/)
     end
     expect([filter.complete?, server.connect(capacity: 9).rebuild { _1 << 1 } && filter.query(1)]).to eq([false, true])
   end
@@ -79,12 +80,15 @@ RSpec.describe "a filter in a Redis that loses things" do
   end
 
   it "keeps every acknowledged key, and lets each win once, while other processes rebuild" do
-    log = ->(text) { File.write(path("log"), text, mode: "a") }
-    log.call("")
-    adders = Array.new(2) do
-      Thread.new { in_child { (1000..3000).select { |key| log.call("#{key}\n") && filter.add?(key).tap { filter.query(key) or exit! } } } }
+    File.write(path("log"), "")
+    wins = lambda do |key|
+      File.write(path("log"), "#{key}\n", mode: "a")
+      filter.add?(key).tap { filter.query(key) or exit! }
     end
-    filter.rebuild(capacity: rand(1..3) * 1_000_000) { _1.add_many(File.read(path("log")).split) } while adders.any?(&:alive?)
+    adders = Array.new(2) { Thread.new { in_child { (1000..3000).select(&wins) } } }
+    while adders.any?(&:alive?)
+      filter.rebuild(capacity: rand(1..3) * 1_000_000) { |fresh| fresh.add_many(File.read(path("log")).split) }
+    end
     expect(adders.map(&:value).inject(:&)).to be_empty
     expect(filter.query_many(1000..3000)).to all(be(true))
   end

@@ -57,7 +57,7 @@ RSpec.describe "a filter in one Redis" do
   it "makes one call for a key" do
     filter = server.connect(capacity: 3_000_000).add(0).tap { _1.query(0) }
     server.cli("CONFIG", "RESETSTAT")
-    [filter.add(1), filter.add?(2), filter.query(3)]
+    filter.add(1).add?(2).query(3)
     expect(server.cli("INFO", "commandstats").scan(/cmdstat_eval\w*:calls=(\d+)/).flatten.sum(&:to_i)).to eq(3)
   end
 
@@ -71,9 +71,8 @@ RSpec.describe "a filter in one Redis" do
   end
 
   it "opens the keys that version 1 wrote" do
-    JSON.parse(File.read(fixture("v1/redis.json"))).each do |key, hex|
-      server.cli("EVAL", "redis.call('SET', KEYS[1], (ARGV[1]:gsub('..', function(h) return string.char(tonumber(h, 16)) end)))", 1, key, hex)
-    end
+    client = RedisClients.load_gems && Redis.new(url:)
+    JSON.parse(File.read(fixture("v1/redis.json"))).each { |key, hex| client.set(key, [hex].pack("H*")) }
     expect([server.connect.query_many(%w[a b c]), server.connect.complete?]).to eq([[true, true, false], true])
     server.cli("SET", "bloomfilter:f", '{"version":2}')
     expect { server.connect.query("a") }.to raise_error(BloomFilter::Unsupported, /version 2/)
@@ -83,17 +82,21 @@ RSpec.describe "a filter in one Redis" do
     locked = redis_server("--requirepass", "s3cret")
     connect = ->(password) { BloomFilter.connect(locked.url.sub("//", "//:#{password}@"), capacity: 9) }
     expect(connect.call("s3cret").add("a").inspect).to include(locked.url)
-    expect { connect.call("wr0ng") << "a" }.to raise_error(BloomFilter::Unauthorized, /\A(?!.*wr0ng)Redis at #{locked.url}/)
-    expect { ruby("def require(name) = name.start_with?('redis') ? raise(LoadError) : super; BloomFilter.connect('redis://h')") }
-      .to raise_error(/needs the redis-client or the redis gem/)
+    expect { connect.call("wr0ng") << "a" }
+      .to raise_error(BloomFilter::Unauthorized, /\A(?!.*wr0ng)Redis at #{locked.url}/)
+    no_gems = "def require(name) = name.start_with?('redis') ? raise(LoadError) : super"
+    expect do
+      ruby("#{no_gems}; BloomFilter.connect('redis://h')")
+    end.to raise_error(/needs the redis-client or the redis/)
   end
 
   it "verifies the certificate of rediss://" do
     system(*%W[openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost
                -addext subjectAltName=DNS:localhost -keyout #{path("key")} -out #{path("cert")}], err: File::NULL)
-    redis_server("--tls-port", port = RedisServer.free_port, "--tls-cert-file", path("cert"), "--tls-key-file", path("key"),
+    secure = "rediss://localhost:#{port = RedisServer.free_port}"
+    redis_server("--tls-port", port, "--tls-cert-file", path("cert"), "--tls-key-file", path("key"),
                  "--tls-auth-clients", "no")
-    expect(BloomFilter.connect("rediss://localhost:#{port}", capacity: 9, ca_file: path("cert")) << "a").to include("a")
-    expect { BloomFilter.connect("rediss://localhost:#{port}").query("a") }.to raise_error(BloomFilter::Unavailable, /verify/)
+    expect(BloomFilter.connect(secure, capacity: 9, ca_file: path("cert")) << "a").to include("a")
+    expect { BloomFilter.connect(secure).query("a") }.to raise_error(BloomFilter::Unavailable, /verify/)
   end
 end

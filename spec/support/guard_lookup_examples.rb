@@ -60,6 +60,9 @@ RSpec.shared_examples "a guard's lookups" do
     bob = loose.create!(email: "Bob")
     expect { loose.rebuild_bloom_filter(:email) }.to raise_error(BloomFilter::Unsupported, /normalize:/)
     expect(loose.bloom_find_by(email: "bob")).to eq(bob)
+    { strip: /finds "a" and "A" equal/, downcase!: /must return a String/ }.each do |normalize, message|
+      expect { rebuilt(:email, "email #{caseless}", normalize:) }.to raise_error(BloomFilter::Unsupported, message)
+    end
     users = rebuilt(:email, "email #{caseless}", normalize: :downcase).tap { _1.create!(email: "Bob") }
     expect(guards?(users, :email, "bOB")).to be(true)
   end
@@ -71,6 +74,15 @@ RSpec.shared_examples "a guard's lookups" do
       expect { guarded(**option) }.to raise_error(ArgumentError, /#{option.keys.first}/)
     end
     expect { guarded.rebuild_bloom_filter(:name) }.to raise_error(ArgumentError, /no bloom_filter on name/)
+  end
+
+  it "refuses a column that changes with no write to its own table" do
+    parent = model("code varchar UNIQUE").table_name
+    expect { rebuilt(:code, "code varchar, FOREIGN KEY (code) REFERENCES #{parent} (code) ON UPDATE CASCADE") }
+      .to raise_error(BloomFilter::Unsupported, /cascades/)
+    sql("CREATE VIEW #{parent}_view AS SELECT * FROM #{parent}")
+    expect { model_of("#{parent}_view") { bloom_filter :code, capacity: 9 }.rebuild_bloom_filter(:code) }
+      .to raise_error(BloomFilter::Unsupported, /view/)
   end
 
   it "does not trust a filter that was built for another normalizer or column type" do

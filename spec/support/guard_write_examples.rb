@@ -27,7 +27,8 @@ RSpec.shared_examples "a guard's writes" do
     users.create!(email: "a")
     users.update_all(["name = ?", "email"])
     expect(guards?(users)).to be(true)
-    ["EMAIL = email || 'b'", { email: Arel.sql("email || 'b'") }, "id = id + 10"].each do |updates|
+    ["EMAIL = email || 'b'", { email: Arel.sql("email || 'b'") }, "id = id + 10",
+     ["%s = 'c'", "email"]].each do |updates|
       users.rebuild_bloom_filter(:email)
       users.update_all(updates)
       expect([guards?(users), users.bloom_exists?(email: users.first.email)]).to eq([false, true])
@@ -59,7 +60,7 @@ RSpec.shared_examples "a guard's writes" do
     stub_const("BloomFilter::Guard::Link::WRITE_PATIENCE", 0)
     daemon.stop
     expect { user.update_column(:email, "b") }.to raise_error(BloomFilter::Unavailable)
-    expect { users.transaction { suppress(BloomFilter::Error) { users.create!(email: "c") } } }
+    expect { users.transaction { expect { users.create!(email: "c") }.to raise_error(/bloomd/) } }
       .to raise_error(BloomFilter::Unavailable)
     expect([user.reload.update!(name: "n"), users.pluck(:email),
             users.bloom_exists?(email: "a")]).to eq([true, ["a"], true])
@@ -105,6 +106,20 @@ RSpec.shared_examples "a guard's writes" do
       expect(guard_of(people).count_missing).to eq(5)
       expect(admins.where(id: 1).scoping { admins.rebuild_bloom_filter(:email) }.query_many(0..4)).to all(be(true))
     end
+  end
+
+  it "scans a table whose primary key is not the model's" do
+    stub_const("BloomFilter::Guard::Database::BATCH", 2)
+    rows = model("id integer, email varchar", id: nil) { bloom_filter :email, capacity: 99, error_rate: 1e-6, grace: 0 }
+    rows.primary_key = "id"
+    sql("INSERT INTO #{rows.table_name} VALUES (NULL, 'a'), (1, 'b'), (1, 'c'), (1, 'd'), (2, 'e')")
+    expect(rows.rebuild_bloom_filter(:email).query_many("a".."e")).to all(be(true))
+  end
+
+  it "goes on writing when its kind is changed, and applies that at the next rebuild" do
+    growing = model_of(users.table_name) { bloom_filter :email, capacity: 9, error_rate: 1e-6, grow: true, grace: 0 }
+    expect(guards?(growing.tap { _1.create!(email: "a") }, :email, "a")).to be(true)
+    expect(growing.rebuild_bloom_filter(:email).info).to include(kind: :growing)
   end
 
   it "scans a table with no primary key, and refuses to inside a transaction" do

@@ -35,7 +35,7 @@ module Helpers
     Open3.capture2e(env, "timeout", "20", Bloomd::BINARY, "-P", "0", *arguments.map(&:to_s))
   end
 
-  def redis_server(*flags, **options) = RedisServer.new(path, *flags, **options).tap { |server| cleanups << -> { server.stop } }
+  def redis_server(*flags) = RedisServer.new(path, *flags).tap { |server| cleanups << -> { server.stop } }
 
   def stub_server(&) = StubServer.new(&).tap { |server| cleanups << -> { server.close } }
 

@@ -20,11 +20,11 @@ module RedisClients
 
   def self.cluster
     redis4 = Gem::Specification.find_by_name("redis").version < Gem::Version.new("5")
-    { "the redis gem" => (->(url, **options) { Redis.new(cluster: [url], **options) } if redis4),
-      "redis-clustering" => (->(url, **options) { Redis::Cluster.new(nodes: [url], **options) } if installed?("redis-clustering")),
-      "redis-cluster-client" => (lambda { |url, **options|
-        RedisClient.cluster(nodes: [url], reconnect_attempts: 1, **options).new_client
-      } if installed?("redis-cluster-client")) }.compact
+    made = { "redis-clustering" => ->(url, **options) { Redis::Cluster.new(nodes: [url], **options) },
+             "redis-cluster-client" => lambda { |url, **options|
+               RedisClient.cluster(nodes: [url], reconnect_attempts: 1, **options).new_client
+             } }.select { |gem, _| installed?(gem) }
+    redis4 ? made.merge("the redis gem" => ->(url, **options) { Redis.new(cluster: [url], **options) }) : made
   end
 end
 
@@ -32,7 +32,8 @@ end
 RSpec.shared_examples "a Redis client" do
   def connect(**options)
     made = target(timeout: 0.3)
-    BloomFilter.connect(made, name: "f#{rand(2**40)}", capacity: 1000, **(made.is_a?(String) ? { timeout: 0.3 } : {}), **options)
+    options[:timeout] = 0.3 if made.is_a?(String)
+    BloomFilter.connect(made, name: "f#{rand(2**40)}", capacity: 1000, **options)
   end
 
   def stalling
@@ -46,6 +47,7 @@ RSpec.shared_examples "a Redis client" do
   it "never sends add? again when its reply is late" do
     filter = connect << "a"
     expect { stalling { filter.add?("b") } }.to raise_error(BloomFilter::Unavailable)
+    filter.info
     expect { stalling { filter.add_many?(%w[c d]) } }.to raise_error(BloomFilter::Unavailable)
     expect([filter.query("a"), filter.query("z"), filter.add?("e")]).to eq([true, false, filter])
   end

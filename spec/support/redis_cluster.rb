@@ -5,11 +5,8 @@ class RedisCluster
   attr_reader :nodes
 
   def initialize(directory)
-    @nodes = Array.new(6) do |nth|
-      RedisServer.new(directory, "--cluster-enabled", "yes", "--cluster-config-file", "nodes-#{nth}.conf",
-                      "--cluster-port", RedisServer.free_port, "--cluster-node-timeout", 2000,
-                      "--repl-ping-replica-period", 1)
-    end
+    @directory = directory
+    @nodes = Array.new(6) { new_node }
     manage("create", *nodes.map { |node| address(node) }, "--cluster-replicas", 1)
     Timeout.timeout(60) { sleep 0.05 until ready? }
   end
@@ -23,9 +20,21 @@ class RedisCluster
            to.cli("CLUSTER", "MYID"), "--cluster-slots", count)
   end
 
+  def add_replica(master)
+    nodes << (replica = new_node)
+    replica.cli("CLUSTER", "MEET", "127.0.0.1", master.port, master.cli("CONFIG", "GET", "cluster-port").split.last)
+    Timeout.timeout(60) { sleep 0.1 until replica.cli("CLUSTER", "REPLICATE", master.cli("CLUSTER", "MYID")) == "OK" }
+  end
+
   def stop = nodes.each(&:stop)
 
   private
+
+  def new_node
+    bus = RedisServer.free_port
+    RedisServer.new(@directory, "--cluster-enabled", "yes", "--cluster-config-file", "nodes-#{bus}.conf",
+                    "--cluster-port", bus, "--cluster-node-timeout", 2000, "--repl-ping-replica-period", 1)
+  end
 
   def address(node) = "127.0.0.1:#{node.port}"
 
@@ -36,6 +45,6 @@ class RedisCluster
 
   def ready?
     nodes.all? { |node| node.cli("CLUSTER", "INFO").include?("cluster_state:ok") } &&
-      nodes.count { |node| node.cli("INFO", "replication").match?(/master_link_status:up.*slave_repl_offset:[1-9]/m) } == 3
+      nodes.map { |node| node.cli("INFO", "replication") }.grep(/link_status:up.*slave_repl_offset:[1-9]/m).size == 3
   end
 end

@@ -28,10 +28,15 @@ RSpec.describe "bloomfilter:import", :slow do
 
   it "finds a CSV column however the table was saved" do
     [["a.csv", csv], ["a.csv", "\uFEFFEmail\r\n\r\n#{csv.gsub("\n", "\r\n")},\r\n"], ["a.csv.gz", Zlib.gzip(csv)],
+     ["a.csv", csv.sub("id", "").sub("ada\n", "ada\r\n")],
      ["a.tsv", csv.gsub(/^(\w+),/, "\\1\t")],
      ["a.csv", csv.gsub(/^(\w+),/, '\1;'), { separator: ";" }]].each do |name, bytes, more|
       expect(imported(name, bytes, column: "email", **more.to_h)).to eq(clean)
     end
+  end
+
+  it "does not take a cell for the header" do
+    expect(import("a.csv", ",email\n0,a\n1,email\n2,b\n", column: "email")).to include("imported 3 keys")
   end
 
   it "refuses what it would misread, in one line, and writes nothing" do

@@ -75,6 +75,15 @@ RSpec.describe "the rake tasks", :slow do
 
     it_behaves_like "tasks on one filter"
 
+    it "never backs up a filter that it would have to make, nor lets an empty one push out the others" do
+      File.write(path("Rakefile"), 'require "bloomfilter/tasks";BloomFilter.configure(filters: { f: { capacity: 9 } })')
+      rake!(:backup, to: "backups", keep: 1)
+      expect(current.clear && rake!(:backup, to: "backups", keep: 1)).to include("is empty")
+      expect(current.drop && refusal(:backup, to: "backups", keep: 1)).to include("no filter named f")
+      expect(app_env.delete("BLOOMFILTER_URL") && refusal(:backup, to: "backups", keep: 1)).to include("memory:")
+      expect(Dir.children(path("backups")).size).to eq(2)
+    end
+
     it "has bloomd save, and says so in one line when it is down" do
       rake!(:snapshot, **target)
       expect(BloomFilter.parse(File.binread(path("data", "f.bloom")))).to include("a")

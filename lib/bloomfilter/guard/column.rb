@@ -11,6 +11,11 @@ class BloomFilter
       # What a normalizer makes of these tells it from another, unless the two differ only elsewhere.
       SAMPLES = [" Ann.O'Lee+x@Éxample.COM ", "a  b\tc-d_e", "ß İ ǅ ﬁ e\u0301", "+1 (020) 555.0100",
                  "HTTP://www.A.example/b/?c=D#e"].freeze
+      # If the database finds a pair equal, the normalizer must too.
+      FOLDS = [%w[a A], %w[é É], %w[e é]].freeze
+      # Traits under which values change unseen.
+      UNSEEN = { generated: "the database generates it", view: "it is in a view",
+                 cascading: "a foreign key cascades updates to it" }.freeze
 
       attr_reader :refusal, :source, :fingerprint
 
@@ -18,9 +23,9 @@ class BloomFilter
         @definition = model.columns_hash[name]
         @normalize = normalize.is_a?(Symbol) ? normalize.to_proc : normalize
         @family = TYPES[@definition&.type] unless @definition.try(:array?)
-        @traits = @family ? Database.with(model) { |database| database.traits(@definition) } : []
+        @traits, @folds = @family ? Database.with(model) { |database| ask(database) } : [[], []]
         @refusal = find_refusal(model, name)&.then { |reason| "#{model}.#{name} cannot have a bloom_filter: #{reason}" }
-        @source = [model.table_name, name, @definition&.sql_type, version, *samples].join("\n")
+        @source = [*Database.identity(model), name, @definition&.sql_type, version, *samples].join("\n")
         @fingerprint = Native.fingerprint_of(@source)
       end
 
@@ -52,15 +57,21 @@ class BloomFilter
 
       private
 
+      def ask(database)
+        folds = @family == :text ? FOLDS.select { |pair| database.equates?(@definition, pair) } : []
+        [database.traits(@definition), folds]
+      end
+
       def plain_text?(text)
         (text.encoding == Encoding::UTF_8 ? text.valid_encoding? : text.ascii_only?) && !text.include?("\0") &&
           text.size <= (@definition.limit || text.size)
       end
 
-      # A database cuts some values to the column's length without a word.
+      # A database cuts some values to the column's length without a word, and pads others with spaces.
       def text_key(text)
         text = utf8(text)
         text = text[0, @definition.limit] if @definition.limit && text.size > @definition.limit
+        text = text[0, (text.rindex(/[^ ]/) || -1) + 1] if text.end_with?(" ")
         text = @normalize.call(text.dup).to_s if @normalize
         text.bytesize > KEY_BYTES ? text.byteslice(0, KEY_BYTES) : text
       end
@@ -74,7 +85,7 @@ class BloomFilter
         return [] unless @normalize
 
         SAMPLES.map do |sample|
-          @normalize.call(sample.dup).to_s.dump
+          @normalize.call(sample.dup).then { |key| key.dump if key.is_a?(String) }
         rescue StandardError => e
           e.class.name
         end
@@ -84,17 +95,18 @@ class BloomFilter
         return "there is no such column" unless @definition
         return "only text, integer, uuid and binary columns can, not #{@definition.sql_type}" unless @family
         return "it is encrypted" if model.try(:encrypted_attributes)&.include?(name.to_sym)
-        return "the database generates it" if @traits.include?(:generated)
 
-        comparison_refusal
+        UNSEEN.values_at(*@traits).compact.first || comparison_refusal
       end
 
       def comparison_refusal
-        if @family != :text
-          "normalize: is for text" if @normalize
-        elsif @traits.include?(:loose) && !@normalize
-          "the database finds different strings equal in it; give normalize:, such as :downcase"
-        end
+        return @normalize && "normalize: is for text" unless @family == :text
+        return "normalize: must return a String" if samples.include?(nil)
+
+        one, other = @folds.find { |pair| key(pair.first) != key(pair.last) }
+        return "the database finds #{one.inspect} and #{other.inspect} equal; give a normalize: that does too" if one
+
+        "the database finds different strings equal in it; give normalize:" if @traits.include?(:loose) && !@normalize
       end
     end
   end

@@ -15,15 +15,28 @@ class BloomFilter
         end
 
         # For a scan, which must see every row that is committed.
-        def on_writer(model, &)
-          writer = ActiveRecord.try(:writing_role) || ActiveRecord::Base.writing_role
-          return ActiveRecord::Base.connected_to(role: writer) { on_writer(model, &) } if model.current_role != writer
+        def on_writer(model)
           raise Unsupported, "a bloom_filter covers the default shard alone" unless default_shard?(model)
 
-          with(model) { |database| yield database.outside_transaction }
+          as_writer(model) { with(model) { |database| yield database.outside_transaction } }
+        end
+
+        # What tells this table from one of the same name elsewhere.
+        def identity(model)
+          database = as_writer(model) { model.connection_db_config.database }
+          [model.connection_specification_name, File.basename(database.to_s), model.table_name]
         end
 
         def default_shard?(model) = model.current_shard == model.default_shard
+
+        private
+
+        def as_writer(model, &)
+          role = ActiveRecord.try(:writing_role) || ActiveRecord::Base.writing_role
+          return yield if model.current_role == role && default_shard?(model)
+
+          ActiveRecord::Base.connected_to(role:, shard: model.default_shard, &)
+        end
       end
 
       def initialize(model, connection)
@@ -40,11 +53,18 @@ class BloomFilter
                            "in a migration, use disable_ddl_transaction!"
       end
 
-      # Which of :default, :generated and :loose (unequal strings can match) hold for a column.
+      # Which of :default, :generated, :view, :cascading and :loose (unequal strings may match) hold for a column.
       def traits(column)
-        default = column.name == @model.primary_key || column.default || column.default_function ||
-                  column.try(:auto_increment?)
-        { default:, generated: column.try(:virtual?), loose: loose?(column) }.select { |_, holds| holds }.keys
+        cascades = @connection.foreign_keys(@model.table_name).select { |key| key.on_update == :cascade }
+        { **described(column), cascading: cascades.flat_map(&:column).include?(column.name),
+                               view: @connection.view_exists?(@model.table_name) }.select { |_, holds| holds }.keys
+      end
+
+      # Whether the column's type and collation make these strings equal.
+      def equates?(column, strings)
+        none = "SELECT #{@connection.quote_column_name(column.name)} FROM #{@model.quoted_table_name} WHERE 1 = 0"
+        rows = [none, *strings.map { |string| "SELECT #{@connection.quote(string)}" }].join(" UNION ")
+        @connection.select_value("SELECT count(*) FROM (#{rows}) AS strings", "SCHEMA") == 1
       end
 
       # Waits until the transactions that have written to the table so far have ended.
@@ -52,13 +72,12 @@ class BloomFilter
 
       def scan(name, &)
         id = @model.primary_key
-        return values(name, @table.project(@table[name])).each_slice(BATCH, &) unless id.is_a?(String)
+        all = @table.project(@table[name])
+        return values(name, all).each_slice(BATCH, &) unless @connection.primary_keys(@model.table_name) == [id]
 
-        last = nil
-        until (rows = page(@table[id], @table[name], last)).empty?
-          yield decoded(name, rows.map(&:last))
-          last = decoded(id, [rows.last.first]).first
-        end
+        # SQLite allows a primary key of NULL.
+        yield values(name, all.where(@table[id].eq(nil)))
+        each_page(id, name, &)
       end
 
       # The values that the rows with these primary keys have now.
@@ -69,13 +88,24 @@ class BloomFilter
 
       private
 
-      # Every collation of MySQL's but one ignores at least trailing spaces.
-      def loose?(_column) = true
+      # The collations of a database that we do not know may fold anything.
+      def described(column)
+        default = column.name == @model.primary_key || column.default || column.default_function ||
+                  column.try(:auto_increment?)
+        { default:, generated: column.try(:virtual?), loose: true }
+      end
+
+      def each_page(id, name)
+        last = nil
+        until (rows = page(@table[id], @table[name], last)).empty?
+          yield decoded(name, rows.map(&:last))
+          last = decoded(id, [rows.last.first]).first
+        end
+      end
 
       def page(id, column, last)
         query = @table.project(id, column.as("value")).order(id.asc).take(BATCH)
-        query.where(id.gt(quoted(last))) if last
-        @connection.select_rows(query)
+        @connection.select_rows(query.where(last ? id.gt(quoted(last)) : id.not_eq(nil)))
       end
 
       def values(name, query) = decoded(name, @connection.select_values(query))

@@ -53,7 +53,7 @@ class BloomFilter
       module UpdateAll
         def update_all(updates)
           changes = lambda do |guard|
-            next Values.assigned_by_sql(klass, guard, Array(updates).first.to_s) unless updates.is_a?(Hash)
+            next Values.assigned_by_sql(klass, guard, *updates) unless updates.is_a?(Hash)
 
             Values.assigned(klass, guard, updates.transform_keys { |name| table[name].name.to_s })
           end

@@ -9,11 +9,15 @@ class BloomFilter
 
       attr_reader :filter, :reach, :distrust
 
-      def initialize(name, sizing)
+      # The kind and seed wait for the next rebuild, like the size, so that a deploy which changes them
+      # can still write.
+      def initialize(name, declared)
         @configuration = Configuration.current
         @name = name
-        @sizing = sizing
-        @filter = @configuration.connect(name, sizing)
+        @options = @configuration.sizing_of(name, declared)
+        raise ArgumentError, "give the bloom_filter #{name} a capacity:" unless Options.sized?(@options)
+
+        @filter = connect
         @reach = @filter.__send__(:reach)
         @distrust = find_distrust
         @resting_until = nil
@@ -24,12 +28,12 @@ class BloomFilter
       # After a failure the store is left alone for a while, so that its timeouts slow few lookups.
       def vouches?(key, fingerprint)
         started = now
-        return false if @resting_until && started < @resting_until
+        return false if resting?(started)
 
         @filter.__send__(:vouch_absent, key) == fingerprint
-      rescue Error
-        @resting_until = now + 0.1 + (10 * (now - started))
-        false
+      rescue Error => e
+        @filter = connect if e.is_a?(NotFound)
+        rest(started)
       end
 
       def incompleteness(fingerprint)
@@ -43,8 +47,16 @@ class BloomFilter
       def add(keys, fingerprint)
         writing do
           disown_other(fingerprint)
-          keys.one? ? @filter.add(keys.first) : @filter.add_many(keys)
+          @filter.add_many(keys)
         end
+      end
+
+      # For keys that are in already, unless something has gone wrong twice.
+      def add_if_easy(keys)
+        started = now
+        @filter.add_many(keys) unless resting?(started)
+      rescue Error
+        rest(started)
       end
 
       def invalidate = writing { @filter.invalidate }
@@ -52,10 +64,19 @@ class BloomFilter
       def rebuild(column, sizing, &)
         # A writer that did this later would fail the rebuild.
         writing { disown_other(column.fingerprint) }
-        @filter.__send__(:rebuild_from, column.source, sizing, &)
+        @filter.__send__(:rebuild_from, column.source, @options.slice(*Options::IDENTITY).merge(sizing), &)
       end
 
       private
+
+      def connect = @configuration.connect(@name, @options.slice(*Options::SIZING))
+
+      def resting?(time) = !@resting_until.nil? && time < @resting_until
+
+      def rest(started)
+        @resting_until = now + 0.1 + (10 * (now - started))
+        false
+      end
 
       def find_distrust
         if @filter.__send__(:replicated?) && !@configuration.promises?(@name, :trust_redis)
@@ -80,7 +101,7 @@ class BloomFilter
       def writing(&)
         patiently(&)
       rescue NotFound
-        @filter = @configuration.connect(@name, @sizing)
+        @filter = connect
         patiently(&)
       end
 

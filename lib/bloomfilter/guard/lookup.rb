@@ -19,10 +19,14 @@ class BloomFilter
         def guard_for(model, name)
           name = name.is_a?(Symbol) ? name.name : name
           guard = model.bloom_filter_guards[model.attribute_aliases[name] || name]
-          guard if guard && guard.model.table_name == model.table_name
+          guard if guard && (guard.model.equal?(model) || same_table?(guard.model, model))
         end
 
         private
+
+        def same_table?(one, other)
+          one.table_name == other.table_name && one.connection_specification_name == other.connection_specification_name
+        end
 
         def guarded(model, conditions)
           return unless conditions.is_a?(Hash) && (conditions.size == 1 || distinct_columns?(model, conditions))

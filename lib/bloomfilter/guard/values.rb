@@ -15,8 +15,9 @@ class BloomFilter
           ->(_) { UNKNOWN } if values.key?(model.primary_key)
         end
 
-        # Any mention of the column counts.
-        def assigned_by_sql(model, guard, sql)
+        # Any mention of the column counts. What stands for a `?` is a quoted value, but a `%s` can be anything.
+        def assigned_by_sql(model, guard, template = "", *arguments)
+          sql = template.to_s.include?("%") ? [template, *arguments].join(" ") : template.to_s
           column, id = [guard.column_name, model.primary_key].map { |name| Regexp.escape(name.to_s) }
           ->(_) { UNKNOWN } if sql.scrub.match?(/(?<!\w)#{column}(?!\w)|(?:\A|,)\s*\W?#{id}\W?\s*=/i)
         end

@@ -57,9 +57,9 @@ class BloomFilter
 
       # The row is committed, so a failure is raised only if a rebuild may have missed it.
       def committed!(**)
-        tell
-      rescue Error
-        raise if @told_at.nil? || late?(@guard.grace)
+        return tell if @told_at.nil? || late?(@guard.grace)
+
+        @guard.link.add_if_easy(@keys) if @keys&.any? && @keys&.all?
       ensure
         @guard.writes.delete(self)
       end

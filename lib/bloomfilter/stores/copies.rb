@@ -20,7 +20,9 @@ class BloomFilter
       end
 
       def checked_format(format)
-        %w[native classic].include?(format.to_s) ? format.to_s : raise(ArgumentError, "format must be native or classic")
+        raise ArgumentError, "format must be native or classic" unless %w[native classic].include?(format.to_s)
+
+        format.to_s
       end
 
       def dump_of(other)

@@ -71,7 +71,8 @@ class BloomFilter
 
       def rebuild_with(source, options)
         join
-        @record.replace(->(live) { live.layout.replan(options) }, fingerprint: Native.fingerprint_of(source)) do |shards|
+        fingerprint = Native.fingerprint_of(source)
+        @record.replace(->(live) { live.layout.replan(options) }, fingerprint:) do |shards|
           fresh = Fresh.new(@server, name, shards)
           yield fresh
         ensure

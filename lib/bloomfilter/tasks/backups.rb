@@ -19,7 +19,7 @@ class BloomFilter
           path = File.join(directory, "#{name}-#{Time.now.utc.strftime("%Y%m%dT%H%M%S.%LZ")}.bloom")
           Progress.show("backing up #{target}") { write(target, path) }
           puts "#{target}: backed up to #{path}"
-          prune(path, name, keep)
+          target.filter.empty? ? warn("#{target} is empty, so no older backup was deleted") : prune(path, name, keep)
         end
       end
 

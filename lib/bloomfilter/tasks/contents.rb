@@ -8,6 +8,8 @@ class BloomFilter
         keys = KeyFile.given
         into = existing(target(Variables.sizing))
         count = into.change { |filter| keys.read("importing into #{into}") { |slice| filter.add_many(slice) } }
+        kept = into.filter.info[:capacity]
+        warn "#{into} keeps its capacity of #{grouped(kept)}" unless Variables.sizing.fetch(:capacity, kept) == kept
         filled(into, "imported #{grouped(count)} keys")
       end
 
@@ -27,7 +29,7 @@ class BloomFilter
       def merge
         from = Variables.fetch("FROM", "the snapshots to take in, with commas between")
         paths = File.exist?(from) ? [from] : from.split(",")
-        into = target
+        into = target({})
         to = Variables.new_file("TO") if Variables["TO"]
         raise Failure, "TO= goes with FILE=; a live filter is merged in place" if to && into.is_a?(Live)
 
@@ -38,7 +40,7 @@ class BloomFilter
       end
 
       def clear
-        emptied = target
+        emptied = target({})
         emptied.change(&:clear)
         puts "#{emptied}: cleared"
       end
@@ -79,7 +81,8 @@ class BloomFilter
         return unless current_error_rate > 1.5 * error_rate
 
         warn "#{target} is past its capacity of #{grouped(capacity)}: its error rate is " \
-             "#{format("%.2g", current_error_rate)}. Rebuild it with a larger CAPACITY="
+             "#{format("%.2g", current_error_rate)}. Raise its capacity wherever that is declared, " \
+             "and rebuild it with CAPACITY="
       end
     end
   end

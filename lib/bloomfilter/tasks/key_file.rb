@@ -15,6 +15,7 @@ class BloomFilter
 
       def initialize(path, column, separator, encoding)
         @path = path
+        File.stat(path) unless path == "-"
         @encoding = Encoding.find(encoding || "UTF-8")
         table = path[/\.([ct]sv)(?:\.gz)?\z/i, 1]&.downcase
         raise Failure, "give COLUMN=the header over the keys in #{self}" if table && !column
@@ -45,28 +46,15 @@ class BloomFilter
 
       def each_key
         open_bytes do |input|
-          text = decoded(input)
-          (@table ? @table.cells(text) : lines(text)).each do |key, line|
+          text = Text.new(input, @encoding)
+          @encoding = text.source_encoding
+          (@table ? @table.cells(text) : text.lines(LINE_BYTES)).each do |key, line|
             check(key, line)
             yield key if key.match?(/\S/)
           end
         end
       rescue EncodingError
         raise Failure, "#{self} is not #{@encoding} text; #{remedy}"
-      end
-
-      # IO#each_line would know only one kind of line end.
-      def lines(text)
-        Enumerator.new do |lines|
-          rest = "".b
-          number = 0
-          while (chunk = text.gets(nil, LINE_BYTES))
-            *whole, rest = (rest << chunk.b).split(/\r\n|\r(?!\z)|\n/, -1)
-            whole << rest if rest.bytesize > LINE_BYTES + 1
-            whole.each { |line| lines.yield(line.force_encoding(chunk.encoding), number += 1) }
-          end
-          lines.yield(rest.chomp.force_encoding(text.internal_encoding || @encoding), number + 1)
-        end
       end
 
       def check(key, line)
@@ -78,11 +66,6 @@ class BloomFilter
       end
 
       def remedy = "name its encoding, as in ENCODING=Windows-1252, or take bytes with ENCODING=binary"
-
-      def decoded(input)
-        @encoding = input.set_encoding_by_bom || @encoding
-        input.set_encoding(@encoding, @encoding == Encoding::BINARY ? "-" : Encoding::UTF_8)
-      end
 
       def open_bytes(&)
         (@path == "-" ? $stdin.dup : File.open(@path)).binmode.then do |input|

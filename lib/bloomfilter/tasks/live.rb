@@ -7,14 +7,18 @@ class BloomFilter
     # A filter in the configured store: FILTER=name.
     class Live
       class << self
+        # With `sizing`, a filter that is missing is made. A task that only reads must not make one.
         def named(name, sizing)
           guard = guards.find { |declared| declared.name == name }
-          return new(guard.filter, guard) if guard
+          configuration = Configuration.current
+          filter = configuration.connect(name, {})
+          return new(filter, guard) unless sizing || filter.is_a?(Stores::Memory)
 
-          new(Configuration.current.connect(name, sizing.key?(:capacity) ? sizing : {}), nil)
+          sizing = configuration.sizing_of(name, sizing&.key?(:capacity) ? sizing : {})
+          new(guard ? guard.filter : configuration.connect(name, sizing), guard)
         end
 
-        def all = (guards.map(&:name) | Configuration.current.names).map { |name| named(name, {}) }
+        def all(sizing) = (guards.map(&:name) | Configuration.current.names).map { |name| named(name, sizing) }
 
         private
 
@@ -50,10 +54,14 @@ class BloomFilter
 
       def restore(path) = change { filter.restore(path) }
 
-      def save(path) = filter.save(path)
+      def save(path)
+        raise Failure, "the store is memory:, so this process has nothing to save" if filter.is_a?(Stores::Memory)
+
+        filter.save(path)
+      end
 
       # Nothing is kept: a download is checked as it is saved.
-      def verify = Dir.mktmpdir("bloomfilter") { |directory| filter.save(File.join(directory, "copy")) }
+      def verify = Dir.mktmpdir("bloomfilter") { |directory| save(File.join(directory, "copy")) }
     end
   end
 end

@@ -10,6 +10,8 @@ class BloomFilter
         each_target do |target|
           facts = { **contents(target.filter.info), **custody(target) }.compact
           puts(target.to_s, facts.map { |name, value| format("  %-<name>16s%<value>s", name:, value:) })
+        rescue NotFound
+          named? ? raise : puts(target.to_s, "  is not in the store yet")
         end
       end
 
@@ -63,6 +65,7 @@ class BloomFilter
         count = KeyFile.given.read("verifying #{target}") do |keys|
           missing += target.filter.query_many(keys).count(false)
         end
+        raise Failure, "there are no keys to check" if count.zero?
         raise Failure, "#{target} lacks #{grouped(missing)} of #{grouped(count)} keys" if missing.positive?
 
         puts "#{target}: has all #{grouped(count)} keys"

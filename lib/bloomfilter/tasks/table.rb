@@ -17,14 +17,14 @@ class BloomFilter
       HINT = "if its cells are not separated by %<separator>p, give SEPARATOR=';' or SEPARATOR=tab"
 
       def initialize(column, separator)
-        @column = column
+        @column = column.dup.force_encoding(Encoding::UTF_8)
         @separator = %w[tab \\t].include?(separator) ? "\t" : separator
       end
 
       # Enumerates the column's cells under the header, each with the number of its row.
       def cells(text)
         Enumerator.new do |cells|
-          csv = CSV.new(text, col_sep: @separator, field_size_limit: CELL_BYTES)
+          csv = CSV.new(text, col_sep: @separator, row_sep: "\n", field_size_limit: CELL_BYTES)
           top = Array.new(TOP) { csv.shift }.compact
           start = header_index(top)
           each_cell(top[start], top.drop(start + 1).chain(csv), start + 2) { |*cell| cells.yield(*cell) }
@@ -47,17 +47,24 @@ class BloomFilter
         end
       end
 
-      # A title can have the column's name too, but has fewer cells than the header.
       def header_index(rows)
-        header = widest(rows.select { |row| matches(row).any? })
-        return rows.index(header) if header
-        raise EncodingError if rows.flatten.any? { |cell| cell&.include?("\0") }
+        raise EncodingError if rows.join.include?("\0")
 
-        seen = widest(rows).to_a.compact
-        raise Failure, "there is no column #{@column.inspect} among the headers #{seen.inspect[0, 500]}; #{hint}"
+        filled = rows.each_index.select { |index| width(rows[index]).positive? }
+        first, second = filled.drop_while { |index| matches(rows[index]).empty? }
+        first or raise Failure, "there is no column #{@column.inspect} among the headers #{seen(rows)}; #{hint}"
+        second && title?(rows[first], rows[second]) ? second : first
       end
 
-      def widest(rows) = rows.max_by { |row| row.count { |cell| filled?(cell) } }
+      # A title can be the column's name too.
+      def title?(row, under) = width(row) == 1 && matches(row) == [0] && width(under) > 1 && matches(under).any?
+
+      def seen(rows)
+        header = rows.find { |row| width(row) > 1 || row.join.match?(/[,;|\t]/) } || rows.find { |row| width(row) == 1 }
+        header.to_a.compact.inspect[0, 500]
+      end
+
+      def width(row) = row.count { |cell| filled?(cell) }
 
       def position(header)
         found = matches(header)

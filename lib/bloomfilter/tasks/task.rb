@@ -7,20 +7,21 @@ class BloomFilter
       private
 
       # With `sizing`, one that is missing is made.
-      def target(sizing = {})
+      def target(sizing = nil)
         name, path = %w[FILTER FILE].map { |variable| Variables[variable] }
         raise Failure, "give FILTER=name or FILE=path#{", not both" if name}" if name.nil? == path.nil?
 
-        path ? Stored.new(path, sizing) : Live.named(name, sizing)
+        path ? Stored.new(path, sizing.to_h) : Live.named(name, sizing)
       end
 
       def named? = !(Variables["FILTER"] || Variables["FILE"]).nil?
 
       # Acts on the filter that is named, or else on all. One that fails does not stop the others.
       def each_target(only_guards: false)
-        return yield target if named?
+        sizing = {} if only_guards
+        return yield target(sizing) if named?
 
-        all = Live.all.select { |live| live.guard || !only_guards }
+        all = Live.all(sizing).select { |live| live.guard || !only_guards }
         if all.empty?
           raise Failure,
                 "no #{only_guards ? "model has a bloom_filter" : "filter is configured"}; give FILTER= or FILE="

@@ -8,16 +8,6 @@ class BloomFilter
         # Seconds that a rebuild waits for a transaction.
         PATIENCE = 600
 
-        def traits(column)
-          @connection.select_all(<<~SQL.squish, "SCHEMA").first.select { |_, holds| holds }.keys.map(&:to_sym)
-            SELECT atthasdef OR attidentity <> '' OR typdefault IS NOT NULL AS default, attgenerated <> '' AS generated,
-              typname NOT IN ('text', 'varchar') OR collisdeterministic IS FALSE AS loose
-            FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
-              LEFT JOIN pg_collation ON pg_collation.oid = attcollation
-            WHERE attrelid = #{relation} AND attname = #{@connection.quote(column.name)}
-          SQL
-        end
-
         def await_writers(_grace)
           deadline = Process.clock_gettime(Process::CLOCK_MONOTONIC) + PATIENCE
           waiting = writers
@@ -32,6 +22,16 @@ class BloomFilter
         end
 
         private
+
+        def described(column)
+          @connection.select_all(<<~SQL.squish, "SCHEMA").first.symbolize_keys
+            SELECT atthasdef OR attidentity <> '' OR typdefault IS NOT NULL AS default, attgenerated <> '' AS generated,
+              typname NOT IN ('text', 'varchar', 'bpchar') OR collisdeterministic IS FALSE AS loose
+            FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+              LEFT JOIN pg_collation ON pg_collation.oid = attcollation
+            WHERE attrelid = #{relation} AND attname = #{@connection.quote(column.name)}
+          SQL
+        end
 
         # Bytes come escaped.
         def decoded(name, values)

@@ -3,15 +3,17 @@
 class BloomFilter
   class Guard
     class Database
-      # SQLite says how a column compares only by comparing.
+      # SQLite's own collations fold no more than case and trailing spaces.
       class SQLite < Database
         private
 
-        def loose?(column)
-          @connection.select_value(<<~SQL.squish, "SCHEMA") != 3
-            SELECT count(*) FROM (SELECT #{@connection.quote_column_name(column.name)} FROM #{@model.quoted_table_name}
-              WHERE 0 UNION SELECT 'a' UNION SELECT 'A' UNION SELECT 'a ')
+        # ActiveRecord can take a generated column for a plain one of the same name and type.
+        def described(column)
+          hidden = @connection.select_value(<<~SQL.squish, "SCHEMA")
+            SELECT hidden FROM pragma_table_xinfo(#{@connection.quote(@model.table_name)})
+            WHERE name = #{@connection.quote(column.name)}
           SQL
+          super.merge(generated: hidden.to_i.positive?, loose: false)
         end
       end
     end

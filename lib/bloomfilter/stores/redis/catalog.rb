@@ -46,7 +46,9 @@ class BloomFilter
         end
 
         # Returns false if the record has changed since it was read.
-        def write(entry, **changes) = swap(entry, JSON.generate({ version: VERSION, **entry.fields, **changes }.compact))
+        def write(entry, **changes)
+          swap(entry, JSON.generate({ version: VERSION, **entry.fields, **changes }.compact))
+        end
 
         def abort(entry) = write(entry, phase: "aborting")
 

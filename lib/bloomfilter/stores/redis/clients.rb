@@ -16,7 +16,7 @@ class BloomFilter
             @options = { timeout: Options.timeout(timeout), reconnect_attempts: 1 }
             @options[:ssl_params] = { ca_file: File.path(ca_file) } if ca_file
             @modern = load?("redis-client") || (!load?("redis") && missing("redis-client or the redis"))
-            @cluster = nil
+            @nodes = nil
             @idle = []
             @pid = Process.pid
           end
@@ -64,26 +64,35 @@ class BloomFilter
               @idle = []
               @pid = Process.pid
             end
-            @cluster = cluster? if @cluster.nil?
-            @idle.pop || make(@uri.to_s)
+            @nodes ||= cluster_nodes
+            @idle.pop || make(@nodes)
           end
 
-          def cluster?
-            client = make(@uri.to_s)
-            found = Drivers.for(client).call(client, %w[INFO cluster]).include?("cluster_enabled:1")
-            missing("redis-cluster-client") if found && @modern && !load?("redis-cluster-client")
-            found
+          # None for a single server. A cluster is then found even if the node of the URL has gone.
+          def cluster_nodes
+            client = make([])
+            ask = ->(*command) { Drivers.for(client).call(client, command) }
+            return [] unless ask.call("INFO", "cluster").include?("cluster_enabled:1")
+
+            missing("redis-cluster-client") if @modern && !load?("redis-cluster-client")
+            others = ask.call("CLUSTER", "NODES").scan(/^\h+ (\S+):([1-9]\d*)@/)
+            [@uri.to_s, *others.map { |host, port| url_at(host, port) }].uniq
           rescue StandardError => e
             # Some accounts and proxies may not ask.
-            e.message.match?(/\A(NOPERM|ERR unknown command)/) ? false : raise
+            e.message.match?(/\A(NOPERM|ERR unknown command)/) ? [] : raise
           ensure
             client&.close
           end
 
-          def make(url)
-            return ::Redis.new(**(@cluster ? { cluster: [url] } : { url: }), **@options) unless @modern
+          def url_at(host, port)
+            "#{@uri.scheme}://#{"#{@uri.userinfo}@" if @uri.userinfo}#{host.include?(":") ? "[#{host}]" : host}:#{port}"
+          end
 
-            (@cluster ? ::RedisClient.cluster(nodes: [url], **@options) : ::RedisClient.config(url:, **@options)).new_client
+          def make(nodes)
+            url = @uri.to_s
+            return ::Redis.new(**(nodes.any? ? { cluster: nodes } : { url: }), **@options) unless @modern
+
+            (nodes.any? ? ::RedisClient.cluster(nodes:, **@options) : ::RedisClient.config(url:, **@options)).new_client
           end
         end
 
@@ -123,7 +132,11 @@ class BloomFilter
 
           def checked(client)
             return client if @checked
-            raise Unsupported, "a client that reads from replicas could miss an add" if Drivers.for(client).reads_replicas?(client)
+
+            if Drivers.for(client).reads_replicas?(client)
+              raise Unsupported,
+                    "a client that reads from replicas could miss an add"
+            end
 
             @checked = true
             client

@@ -28,12 +28,18 @@ class BloomFilter
 
             # The cluster client repeats a lone `call_once`, but not one in a pipeline.
             def pipeline(client, commands, once)
-              client.pipelined { |queue| commands.each { |command| once ? queue.call_once_v(command) : queue.call_v(command) } }
+              client.pipelined do |queue|
+                commands.each { |command| once ? queue.call_once_v(command) : queue.call_v(command) }
+              end
             end
 
             # Returns the replies, and the least number of replicas that had any of them.
             def replicated(client, commands, wait)
-              return pipeline(client, [*commands, wait], false).then { |*replies, count| [replies, count] } unless cluster?(client)
+              unless cluster?(client)
+                return pipeline(client, [*commands, wait], false).then do |*replies, count|
+                         [replies, count]
+                       end
+              end
 
               router = client.__send__(:router)
               replies = commands.map do |command|

@@ -30,8 +30,8 @@ class BloomFilter
           load.live.tap do |live|
             next unless live.generation == shards.generation
 
-            raise Unavailable, "#{@name} in Redis at #{@server} has lost a shard, to eviction, a flush or a failover; " \
-                               "rebuild, restore or clear it"
+            raise Unavailable, "#{@name} in Redis at #{@server} has lost a shard, to eviction, a flush or a " \
+                               "failover; rebuild, restore or clear it"
           end
         end
 

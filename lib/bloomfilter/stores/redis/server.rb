@@ -16,8 +16,14 @@ class BloomFilter
         REFUSALS = { /\b(?:NOAUTH|WRONGPASS|NOPERM)\b/ => Unauthorized, /\bOOM\b/ => LimitExceeded }.freeze
 
         def initialize(target, wait: nil, **options)
-          raise ArgumentError, "wait must be a number of replicas" unless wait.nil? || (wait.is_a?(Integer) && wait >= 0)
-          raise ArgumentError, "set #{options.keys.first} on the client itself" unless target.is_a?(String) || options.empty?
+          unless wait.nil? || (wait.is_a?(Integer) && wait >= 0)
+            raise ArgumentError,
+                  "wait must be a number of replicas"
+          end
+          unless target.is_a?(String) || options.empty?
+            raise ArgumentError,
+                  "set #{options.keys.first} on the client itself"
+          end
 
           @clients = target.is_a?(String) ? Clients::Own.new(target, **options) : Clients::Given.new(target)
           @wait = wait&.nonzero?
@@ -44,7 +50,9 @@ class BloomFilter
 
           in_pipelines(calls) do |driver, client, commands|
             replies, replicas = driver.replicated(client, commands, ["WAIT", @wait.to_s, WAIT_MILLISECONDS.to_s])
-            replicas >= @wait ? replies : raise(Unavailable, "Redis at #{self}: #{replicas} of #{@wait} replicas answered")
+            raise Unavailable, "Redis at #{self}: #{replicas} of #{@wait} replicas answered" if replicas < @wait
+
+            replies
           end
         end
 

@@ -108,7 +108,8 @@ class BloomFilter
 
         def added(reply)
           mark = reply.byteslice(0, 16)
-          Added.new((mark unless mark == UNMARKED), reply.byteslice(16) == "L", Native.unpack_answers(reply.byteslice(17..)))
+          present = Native.unpack_answers(reply.byteslice(17..))
+          Added.new((mark unless mark == UNMARKED), reply.byteslice(16) == "L", present)
         end
 
         def calls(script, *rest) = Array.new(layout.shards) { |index| [script, @keys[index], generation, *rest] }

@@ -27,7 +27,8 @@ class BloomFilter
           read.call(layout.header.bytesize)
           return false unless shards.take_in(&read)
 
-          @input.read == checksum.digest or raise CorruptSnapshot, "the snapshot is damaged: its checksum does not match"
+          @input.read == checksum.digest or
+            raise CorruptSnapshot, "the snapshot is damaged: its checksum does not match"
         end
       end
     end
