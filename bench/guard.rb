@@ -8,7 +8,7 @@ Bench.suite("guard") do
   BloomFilter.configure(url: "unix://#{path("socket")}", single_host: true)
   users.bloom_filter :email, capacity: 1_000_000
   users.rebuild_bloom_filter(:email)
-  misses, hits = %w[none user].map { |prefix| keys_of_24_bytes(2000, prefix).map { |email| { email: } } }
+  misses, hits = %w[none user].map { |prefix| keys_of_24_bytes(1000, prefix).map { |email| { email: } } }
 
   contenders = { miss: misses, hit: hits }.to_a.product(%i[bloom_find_by find_by]).to_h do |(kind, conditions), call|
     [[kind, call], -> { nanoseconds_each(users, call, conditions) / 1000 }]

@@ -15,11 +15,11 @@ class BloomFilter
     end
 
     def bloom_find_by(conditions, *rest)
-      Guard::Lookup.run(self, conditions, nil) { find_by(conditions, *rest) }
+      Guard::Lookup.run(self, @bloom_filter_shortcuts ||= {}, conditions, nil) { find_by(conditions, *rest) }
     end
 
     def bloom_exists?(conditions)
-      Guard::Lookup.run(self, conditions, false) { exists?(conditions) }
+      Guard::Lookup.run(self, @bloom_filter_shortcuts ||= {}, conditions, false) { exists?(conditions) }
     end
 
     def rebuild_bloom_filter(column, **sizing)

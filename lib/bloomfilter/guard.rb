@@ -5,6 +5,7 @@ require_relative "guard/database"
 require_relative "guard/hooks"
 require_relative "guard/link"
 require_relative "guard/lookup"
+require_relative "guard/shortcut"
 require_relative "guard/write"
 require_relative "guard/values"
 
@@ -78,12 +79,9 @@ class BloomFilter
 
     # Read again after `reset_column_information`.
     def column
-      definition = model.columns_hash[column_name]
-      unless @column&.of?(definition)
-        @column = Column.new(model, column_name,
-                             *@options.values_at(:normalize, :version))
-      end
-      @column
+      return @column if @column&.of?(model.columns_hash[column_name])
+
+      @column = Column.new(model, column_name, *@options.values_at(:normalize, :version))
     end
 
     # Whether the filter knows that no row has this key. Never raises for the store.

@@ -76,6 +76,9 @@ class BloomFilter
     # Whether a failover can lose an add that was acknowledged.
     def replicated? = false
 
+    # The Native::View through which the bits can be read in place, if the store has one.
+    def view = nil
+
     def contacted(result)
       @contact.may_create = false
       result

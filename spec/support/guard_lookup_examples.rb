@@ -96,6 +96,15 @@ RSpec.shared_examples "a guard's lookups" do
     expect { users.reset_column_information }.to change { skips?(users, email: "x") }.to(false)
   end
 
+  it "follows a change of type, and a scope that reads another table, after it has skipped" do
+    users = rebuilt.tap { _1.create!(email: "ADA") }
+    archive = model.tap { _1.create!(email: "old") }.table_name
+    expect(%w[ada old].map { |email| skips?(users, email:) }).to eq([true, true])
+    expect(users.from("#{archive} #{users.table_name}").bloom_exists?(email: "old")).to be(true)
+    users.attribute :email, Class.new(ActiveModel::Type::String) { def serialize(value) = value&.upcase }.new
+    expect(users.bloom_exists?(email: "ada")).to be(true)
+  end
+
   it "always asks the database with shadow:, and reports a row that the filter lacks" do
     users = rebuilt(shadow: true)
     sql("INSERT INTO #{users.table_name} (email) VALUES ('secret')")

@@ -23,6 +23,7 @@ class BloomFilter
         @definition = model.columns_hash[name]
         @normalize = normalize.is_a?(Symbol) ? normalize.to_proc : normalize
         @family = TYPES[@definition&.type] unless @definition.try(:array?)
+        @limit = @definition&.limit
         @traits, @folds = @family ? Database.with(model) { |database| ask(database) } : [[], []]
         @refusal = find_refusal(model, name)&.then { |reason| "#{model}.#{name} cannot have a bloom_filter: #{reason}" }
         @source = [*Database.identity(model), name, @definition&.sql_type, version, *samples].join("\n")
@@ -40,18 +41,18 @@ class BloomFilter
         when :integer then value.is_a?(String) ? Integer(value, 10, exception: false) : (value if value.is_a?(Integer))
         when :binary then value.to_s.byteslice(0, KEY_BYTES) if value in String | ActiveModel::Type::Binary::Data
         when :uuid then value.delete("{}-").downcase if value.is_a?(String)
-        when :text then text_key(value) if value.is_a?(String)
+        when :text then text_key(cut(utf8(value))) if value.is_a?(String)
         end
       end
 
       # The key to look a value up by; nil if the database might refuse it or read it in its own way.
       def lookup_key(value)
-        return if refusal
+        return if @refusal
 
-        case @family
-        when :integer then value if value.is_a?(Integer)
-        when :text then key(value) if value.is_a?(String) && plain_text?(value)
-        else key(value)
+        if @family == :text
+          text_key(value) if value.is_a?(String) && plain_text?(value)
+        elsif @family != :integer || value.is_a?(Integer)
+          key(value)
         end
       end
 
@@ -63,16 +64,17 @@ class BloomFilter
       end
 
       def plain_text?(text)
-        (text.encoding == Encoding::UTF_8 ? text.valid_encoding? : text.ascii_only?) && !text.include?("\0") &&
-          text.size <= (@definition.limit || text.size)
+        (text.ascii_only? || (text.encoding == Encoding::UTF_8 && text.valid_encoding?)) && !text.include?("\0") &&
+          (@limit.nil? || text.size <= @limit)
       end
 
-      # A database cuts some values to the column's length without a word, and pads others with spaces.
+      # A database cuts some values to the column's length without a word.
+      def cut(text) = @limit && text.size > @limit ? text[0, @limit] : text
+
+      # Others it pads with spaces.
       def text_key(text)
-        text = utf8(text)
-        text = text[0, @definition.limit] if @definition.limit && text.size > @definition.limit
         text = text[0, (text.rindex(/[^ ]/) || -1) + 1] if text.end_with?(" ")
-        text = @normalize.call(text.dup).to_s if @normalize
+        text = @normalize.call(text.dup.force_encoding(Encoding::UTF_8)).to_s if @normalize
         text.bytesize > KEY_BYTES ? text.byteslice(0, KEY_BYTES) : text
       end
 

@@ -27,9 +27,15 @@ class BloomFilter
           [model.connection_specification_name, File.basename(database.to_s), model.table_name]
         end
 
-        def default_shard?(model) = model.current_shard == model.default_shard
+        # Whether a query through the model now would read the table that its filter was built from.
+        def own_table?(model)
+          scope = model.current_scope
+          default_shard?(model) && (scope.nil? || scope.from_clause.empty?)
+        end
 
         private
+
+        def default_shard?(model) = model.current_shard == model.default_shard
 
         def as_writer(model, &)
           role = ActiveRecord.try(:writing_role) || ActiveRecord::Base.writing_role

@@ -7,7 +7,7 @@ class BloomFilter
       # Seconds for which a write is tried again, so that it outlasts a restart of the store.
       WRITE_PATIENCE = 2
 
-      attr_reader :filter, :reach, :distrust
+      attr_reader :filter, :view, :reach, :distrust
 
       # The kind and seed wait for the next rebuild, like the size, so that a deploy which changes them
       # can still write.
@@ -17,7 +17,7 @@ class BloomFilter
         @options = @configuration.sizing_of(name, declared)
         raise ArgumentError, "give the bloom_filter #{name} a capacity:" unless Options.sized?(@options)
 
-        @filter = connect
+        connect
         @reach = @filter.__send__(:reach)
         @distrust = find_distrust
         @resting_until = nil
@@ -32,7 +32,7 @@ class BloomFilter
 
         @filter.__send__(:vouch_absent, key) == fingerprint
       rescue Error => e
-        @filter = connect if e.is_a?(NotFound)
+        connect if e.is_a?(NotFound)
         rest(started)
       end
 
@@ -69,7 +69,10 @@ class BloomFilter
 
       private
 
-      def connect = @configuration.connect(@name, @options.slice(*Options::SIZING))
+      def connect
+        @filter = @configuration.connect(@name, @options.slice(*Options::SIZING))
+        @view = @filter.__send__(:view)
+      end
 
       def resting?(time) = !@resting_until.nil? && time < @resting_until
 
@@ -101,7 +104,7 @@ class BloomFilter
       def writing(&)
         patiently(&)
       rescue NotFound
-        @filter = connect
+        connect
         patiently(&)
       end
 

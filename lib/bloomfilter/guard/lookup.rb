@@ -6,14 +6,17 @@ class BloomFilter
     module Lookup
       class << self
         # Returns `nothing` if the filter rules out every row, and otherwise what the block finds.
-        def run(model, conditions, nothing, &)
-          guard, key = guarded(model, conditions)
-          return yield unless guard
-          return shadow(guard, key, &) if guard.shadow?
-          return report(guard, :skipped, nothing) if key && !guard.link.distrust && guard.lacks?(key)
+        # `shortcuts` are the model's own, by the name in the conditions.
+        def run(model, shortcuts, conditions, nothing, &)
+          return yield unless conditions.is_a?(Hash)
 
-          found = yield
-          report(guard, found ? :found : :not_found, found)
+          if conditions.size == 1 && !Events.heard?(:lookup)
+            name = conditions.keys[0]
+            value = conditions[name]
+            verdict = shortcuts[name]&.verdict(value) || renew(model, shortcuts, name)&.verdict(value)
+            return verdict == :absent ? nothing : yield if verdict
+          end
+          in_full(model, conditions, nothing, &)
         end
 
         def guard_for(model, name)
@@ -24,16 +27,32 @@ class BloomFilter
 
         private
 
+        def renew(model, shortcuts, name)
+          return if shortcuts[name]&.current?
+
+          guard_for(model, name)&.then { |guard| shortcuts[name] = Shortcut.new(model, guard) }
+        end
+
+        def in_full(model, conditions, nothing, &)
+          guard, key = guarded(model, conditions)
+          return yield unless guard
+          return shadow(guard, key, &) if guard.shadow?
+          return report(guard, :skipped, nothing) if key && !guard.link.distrust && guard.lacks?(key)
+
+          found = yield
+          report(guard, found ? :found : :not_found, found)
+        end
+
         def same_table?(one, other)
           one.table_name == other.table_name && one.connection_specification_name == other.connection_specification_name
         end
 
         def guarded(model, conditions)
-          return unless conditions.is_a?(Hash) && (conditions.size == 1 || distinct_columns?(model, conditions))
+          return unless conditions.size == 1 || distinct_columns?(model, conditions)
 
           conditions.each_pair do |name, value|
             guard = guard_for(model, name)
-            return [guard, (key(model, guard, value) if own_table?(model))] if guard
+            return [guard, (key(model, guard, value) if Database.own_table?(model))] if guard
           end
           nil
         end
@@ -41,11 +60,6 @@ class BloomFilter
         def distinct_columns?(model, conditions)
           names = conditions.keys.map { |name| model.attribute_aliases.fetch(name.to_s, name.to_s) }
           names.uniq.size == names.size && names.all? { |name| model.columns_hash.key?(name) }
-        end
-
-        def own_table?(model)
-          scope = model.current_scope
-          Database.default_shard?(model) && (scope.nil? || scope.from_clause.empty?)
         end
 
         def key(model, guard, value)

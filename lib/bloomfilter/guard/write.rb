@@ -19,9 +19,11 @@ class BloomFilter
 
         def delete(write) = @lock.synchronize { @since.delete(write) }
 
+        def empty? = @since.empty?
+
         # A rebuild may have missed such a write, which its own transaction can read.
         def older_than?(seconds)
-          return false if @since.empty?
+          return false if empty?
 
           _, oldest = @lock.synchronize { @since.first }
           !oldest.nil? && Process.clock_gettime(Process::CLOCK_MONOTONIC) - oldest >= seconds

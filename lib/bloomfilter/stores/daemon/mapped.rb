@@ -31,6 +31,8 @@ class BloomFilter
 
         private
 
+        attr_reader :view
+
         def fingerprint = (@view.fingerprint if mapped?) || super
 
         def vouch_absent(key) = @view.vouch_absent(key) || (@view.vouch_absent(key) if mapped?) || super
