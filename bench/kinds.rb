@@ -11,7 +11,7 @@ Bench.suite("kinds") do
   fill = lambda do |kind|
     filter = filters[kind] = BloomFilter.new(capacity: keys.size, **kinds[kind])
     keys.each_slice((keys.size / 3) + 1).zip([1e6, 5e5, nil]).sum do |third, ago|
-      BloomFilter::Native.inject_clock(ago && ((Time.now.to_f - ago) * 1e6).to_i)
+      BloomFilter.const_get(:Native).inject_clock(ago && ((Time.now.to_f - ago) * 1e6).to_i)
       nanoseconds_each(filter, :add, third) / 3
     end
   end
@@ -43,7 +43,7 @@ Bench.suite("kinds_accuracy") do
 
   expiring = BloomFilter.new(capacity: 1_000_000, ttl: 60)
   3.times do |generation|
-    BloomFilter::Native.inject_clock((generation + 1) * 30_000_000)
+    BloomFilter.const_get(:Native).inject_clock((generation + 1) * 30_000_000)
     expiring.add_many((generation * 1_000_000)...((generation + 1) * 1_000_000))
   end
   counting = BloomFilter.new(capacity: 1_000_000, counting: true).add_many(0...2_000_000)
@@ -53,5 +53,5 @@ Bench.suite("kinds_accuracy") do
     compare "#{name}: error rate", "the rate asked for + 3σ", share.call(filter), 1.03, "", ..1
     compare "#{name}: memory", "a fixed filter", filter.info[:bytes], fixed_bytes.call(1_000_000, 0.001), "bytes"
   end
-  BloomFilter::Native.inject_clock(nil)
+  BloomFilter.const_get(:Native).inject_clock(nil)
 end

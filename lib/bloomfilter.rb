@@ -9,4 +9,6 @@ require_relative "bloomfilter/in_memory"
 require_relative "bloomfilter/connect"
 require_relative "bloomfilter/configuration"
 require_relative "bloomfilter/coder"
+
+BloomFilter.private_constant :Configuration, :Events, :Keys, :Native, :Options, :Stores
 require_relative "bloomfilter/railtie" if defined?(Rails::Railtie)

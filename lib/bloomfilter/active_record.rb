@@ -11,15 +11,15 @@ class BloomFilter
       raise ArgumentError, "bloom_filter needs a model with a table, not an abstract class" if abstract_class?
 
       guard = Guard.declare(self, column, **options)
-      self.bloom_filter_guards = bloom_filter_guards.merge(guard.column_name => guard).freeze
+      self._bloom_filter_guards = _bloom_filter_guards.merge(guard.column_name => guard).freeze
     end
 
     def bloom_find_by(conditions, *rest)
-      Guard::Lookup.run(self, @bloom_filter_shortcuts ||= {}, conditions, nil) { find_by(conditions, *rest) }
+      Guard::Lookup.run(self, @_bloom_filter_shortcuts ||= {}, conditions, nil) { find_by(conditions, *rest) }
     end
 
     def bloom_exists?(conditions)
-      Guard::Lookup.run(self, @bloom_filter_shortcuts ||= {}, conditions, false) { exists?(conditions) }
+      Guard::Lookup.run(self, @_bloom_filter_shortcuts ||= {}, conditions, false) { exists?(conditions) }
     end
 
     def rebuild_bloom_filter(column, **sizing)
@@ -27,9 +27,10 @@ class BloomFilter
       guard.rebuild(**sizing)
     end
   end
-end
+  private_constant :Model
 
-ActiveSupport.on_load(:active_record) do
-  class_attribute :bloom_filter_guards, default: {}.freeze, instance_accessor: false, instance_predicate: false
-  extend BloomFilter::Model
+  ActiveSupport.on_load(:active_record) do
+    class_attribute :_bloom_filter_guards, default: {}.freeze, instance_accessor: false, instance_predicate: false
+    extend Model
+  end
 end

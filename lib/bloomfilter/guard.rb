@@ -148,4 +148,5 @@ class BloomFilter
       raise ArgumentError, "bloom_filter takes no #{refused}: it would lose keys whose rows remain" if refused
     end
   end
+  private_constant :Guard
 end

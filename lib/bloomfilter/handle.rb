@@ -19,6 +19,8 @@ class BloomFilter
       end
     end
 
+    private_constant :Contact, :Unfinished
+
     attr_reader :name
 
     def initialize(name, **options)

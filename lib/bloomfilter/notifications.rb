@@ -2,7 +2,7 @@
 
 require "active_support"
 require "active_support/notifications"
-require_relative "../bloomfilter" unless defined?(BloomFilter::Events)
+require_relative "../bloomfilter" unless defined?(BloomFilter::Coder)
 
 class BloomFilter
   module Events

@@ -7,6 +7,7 @@ class BloomFilter
   # Reads config/bloomfilter.yml, and adds the rake tasks and the ActiveRecord guard.
   class Railtie < Rails::Railtie
     FILE = "config/bloomfilter.yml"
+    private_constant :FILE
 
     initializer "bloomfilter.configure", before: :load_config_initializers do |app|
       file = app.root.join(FILE)

@@ -120,4 +120,5 @@ class BloomFilter
 
     def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
   end
+  private_constant :Supervisor
 end

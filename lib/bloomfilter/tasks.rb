@@ -40,4 +40,5 @@ class BloomFilter
       end
     end
   end
+  private_constant :Tasks
 end

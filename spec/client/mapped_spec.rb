@@ -60,7 +60,7 @@ RSpec.describe "mapped reads" do
     File.write(path("plain"), "\0" * 64)
     manifest = [0].pack("Q") + BloomFilter.new(capacity: 1).dump
     File.open(path("plain")) do |file|
-      expect(BloomFilter::Native::View.new.attach(manifest, [file.fileno] * 2)).to be(false)
+      expect(BloomFilter.const_get(:Native)::View.new.attach(manifest, [file.fileno] * 2)).to be(false)
     end
   end
 
@@ -110,7 +110,7 @@ RSpec.describe "mapped reads" do
     serve && filter
     expect(ruby(<<~RUBY, url)).to eq("true")
       answers = Array.new(20) { BloomFilter.connect(ARGV[0], name: "f").query("a") }
-      30.times { GC.start(immediate_sweep: false) || BloomFilter::Native.sweep_views }
+      30.times { GC.start(immediate_sweep: false) || BloomFilter.const_get(:Native).sweep_views }
       print answers.all?
     RUBY
   end

@@ -21,9 +21,9 @@ RSpec.describe "notifications", :untyped do
 
   it "leaves a query to the extension alone, unless its own event has a subscriber" do
     owner = -> { filter.method(:query).owner }
-    expect(owner.call).to eq(BloomFilter::Native::MappedQuery)
-    events("add.bloomfilter") { expect(owner.call).to eq(BloomFilter::Native::MappedQuery) }
+    expect(owner.call).to eq(BloomFilter.const_get(:Native)::MappedQuery)
+    events("add.bloomfilter") { expect(owner.call).to eq(BloomFilter.const_get(:Native)::MappedQuery) }
     expect(events("query.bloomfilter") { filter.add(1).query(1) }.size).to eq(1)
-    expect(owner.call).to eq(BloomFilter::Native::MappedQuery)
+    expect(owner.call).to eq(BloomFilter.const_get(:Native)::MappedQuery)
   end
 end

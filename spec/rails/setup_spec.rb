@@ -12,7 +12,7 @@ RSpec.describe "setting up" do
 
     it "generates a file that gives each environment its store, and connects to nothing at boot" do
       expect(generate).to include("config/bloomfilter.yml", "plugin :bloomd")
-      expect(runner("p BloomFilter::Configuration.current.names")).to eq("[]\n")
+      expect(runner("p BloomFilter.const_get(:Configuration).current.names")).to eq("[]\n")
       add_filter("{ capacity: 1_000, error_rate: 1e-4 }")
       { "development" => "memory:", "test" => "memory:", "production" => "unix://#{path("storage/bloomd.sock")}",
         "staging" => "unix://#{path("storage/bloomd.sock")}" }.each do |environment, url|

@@ -63,7 +63,7 @@ RSpec.describe "a filter in a Redis that loses things" do
 
   # From the given call on, nothing reaches the server.
   def rebuild_until_killed(calls)
-    BloomFilter::Stores::Redis::Server.prepend(Module.new do
+    BloomFilter.const_get(:Stores)::Redis::Server.prepend(Module.new do
       define_method(:with_client) { |&block| (calls -= 1).positive? ? super(&block) : raise(BloomFilter::Unavailable) }
     end)
     server.connect.rebuild { |fresh| fresh.add_many(1..300) }.complete?

@@ -8,8 +8,8 @@ module Clock
   # Sets the clock to this many seconds after START.
   def travel_to(seconds)
     time = START + seconds
-    cleanups << -> { BloomFilter::Native.inject_clock(nil) }
-    BloomFilter::Native.inject_clock(time.to_i * 1_000_000)
+    cleanups << -> { BloomFilter.const_get(:Native).inject_clock(nil) }
+    BloomFilter.const_get(:Native).inject_clock(time.to_i * 1_000_000)
     File.write(path("clock.new"), time.strftime("%F %T"))
     File.rename(path("clock.new"), path("clock"))
   end

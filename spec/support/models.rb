@@ -33,7 +33,7 @@ module Models
     guarded(column, *rest, **options).tap { |model| model.rebuild_bloom_filter(column) }
   end
 
-  def guard_of(model) = model.bloom_filter_guards.values.first
+  def guard_of(model) = model._bloom_filter_guards.values.first
 
   def events(name, &)
     payloads = []

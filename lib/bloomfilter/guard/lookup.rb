@@ -21,7 +21,7 @@ class BloomFilter
 
         def guard_for(model, name)
           name = name.is_a?(Symbol) ? name.name : name
-          guard = model.bloom_filter_guards[model.attribute_aliases[name] || name]
+          guard = model._bloom_filter_guards[model.attribute_aliases[name] || name]
           guard if guard && (guard.model.equal?(model) || same_table?(guard.model, model))
         end
 

@@ -7,7 +7,7 @@ class BloomFilter
     class Shortcut
       def initialize(model, guard)
         @model = model
-        @guards = model.bloom_filter_guards
+        @guards = model._bloom_filter_guards
         # ActiveRecord makes this anew whenever a column or a type may have changed.
         @types = model.attribute_types
         @link = guard.link
@@ -17,7 +17,7 @@ class BloomFilter
       end
 
       def current?
-        @link.current? && @types.equal?(@model.attribute_types) && @guards.equal?(@model.bloom_filter_guards)
+        @link.current? && @types.equal?(@model.attribute_types) && @guards.equal?(@model._bloom_filter_guards)
       end
 
       # :absent if no row has the value, :likely if the database must be asked, and nil if we cannot tell.

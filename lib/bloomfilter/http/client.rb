@@ -90,4 +90,5 @@ class BloomFilter
       end
     end
   end
+  private_constant :HTTP
 end

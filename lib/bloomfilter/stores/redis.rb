@@ -76,7 +76,7 @@ class BloomFilter
           fresh = Fresh.new(@server, name, shards)
           yield fresh
         ensure
-          fresh&.close
+          fresh&.__send__(:close)
         end
       end
 

@@ -8,7 +8,7 @@ require_relative "../../bloomfilter/supervisor"
 Puma::Plugin.create do
   def start(launcher)
     log = launcher.respond_to?(:log_writer) ? launcher.log_writer : launcher.events
-    supervisor = BloomFilter::Supervisor.new(Dir.pwd) { |line| log.log(line) }.start
+    supervisor = BloomFilter.const_get(:Supervisor).new(Dir.pwd) { |line| log.log(line) }.start
     at_exit { supervisor.stop }
     # This hook runs in hot restarts alone, after requests drain. The event of the same name fires
     # in phased restarts too.

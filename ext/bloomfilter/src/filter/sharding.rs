@@ -8,8 +8,9 @@ use crate::{Error, Result};
 /// Bytes before a shard's part of the array. A whole line, so that lines stay aligned.
 pub const HEAD_BYTES: u64 = 64;
 /// With its head and the store's own overhead a shard stays under 2 MiB, a size class of jemalloc.
-/// A bit's offset in it then fits in three bytes.
+/// A byte's offset in it then has seven digits at most.
 const MOST_BYTES: u64 = (2 << 20) - 4096;
+const LINE_PICKS: usize = lines::MAX_LINE_HASHES as usize;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sharding {
@@ -50,14 +51,24 @@ impl Sharding {
         self.lines.lines().saturating_sub(before).min(self.shard_lines) * LINE_BITS / 8
     }
 
-    /// Returns the key's shard, and appends the offsets of its bits there, each in three
-    /// little-endian bytes. They count a byte's bits from the top, as Redis does.
-    pub fn locate(&self, key: &[u8], offsets: &mut Vec<u8>) -> u64 {
+    pub fn key_lines(&self) -> u8 {
+        self.lines.key_lines()
+    }
+
+    /// Returns the key's shard. `visit` is told where in it each of the key's lines starts, in bytes,
+    /// and which bits of that line are the key's. The first bit stands in for any that it has too few.
+    pub fn locate(&self, key: &[u8], mut visit: impl FnMut(u64, [usize; LINE_PICKS])) -> u64 {
         let mut shard = 0;
         self.lines.each_line(lines::digest(self.plan.seed, key), |line, picks| {
             shard = line as u64 / self.shard_lines;
-            let start = HEAD_BYTES * 8 + line as u64 % self.shard_lines * LINE_BITS;
-            picks.for_each(|bit| offsets.extend(&(start + (bit as u64 ^ 7)).to_le_bytes()[..3]));
+            let (mut bits, mut count) = ([0; LINE_PICKS], 0);
+            picks.for_each(|bit| {
+                bits[count] = bit;
+                count += 1;
+            });
+            let first = bits[0];
+            bits[count..].fill(first);
+            visit(HEAD_BYTES + line as u64 % self.shard_lines * LINE_BITS / 8, bits);
         });
         shard
     }

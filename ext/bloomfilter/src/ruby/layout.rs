@@ -13,6 +13,7 @@ use crate::storage::snapshot;
 
 /// The most keys in one call of a script, which keeps the server for a few milliseconds.
 const CALL_KEYS: usize = 500;
+const DESCRIBED_LINE: usize = 28;
 
 #[magnus::wrap(class = "BloomFilter::Native::Layout", free_immediately)]
 struct Layout(Sharding);
@@ -76,13 +77,26 @@ impl Layout {
         keywords::info(ruby, &Info::new(plan, &[label], &[(label, set_bits)]))
     }
 
-    /// The start of a script's argument: the generation, and the number of bits that a key has.
+    /// The start of a script's argument: the generation, and the number of lines that a key has.
     fn argument(&self, generation: RString) -> Vec<u8> {
-        let mut argument = Vec::with_capacity(64);
+        let mut argument = Vec::with_capacity(128);
         // SAFETY: the bytes are copied at once.
         argument.extend_from_slice(unsafe { generation.as_slice() });
-        argument.push(self.0.plan().shape.hashes());
+        argument.push(self.0.key_lines());
         argument
+    }
+
+    /// Returns the key's shard, and appends its lines in the form that is least work for Lua: a
+    /// byte's place and a mask for each of six bits, then the line's range as two C strings.
+    fn describe_lines(&self, key: &[u8], out: &mut Vec<u8>) -> u64 {
+        self.0.locate(key, |start, bits| {
+            let end = out.len() + DESCRIBED_LINE;
+            out.extend(bits.iter().flat_map(|bit| [1 + (bit / 8) as u8, 1 << (bit % 8)]));
+            for offset in [start, start + 63] {
+                out.extend(itoa::Buffer::new().format(offset).bytes().chain([0]));
+            }
+            out.resize(end, 0);
+        })
     }
 
     /// A key's shard, and the argument for it.
@@ -93,7 +107,7 @@ impl Layout {
         key: Value,
     ) -> Result<(u64, RString), Error> {
         let mut argument = layout.argument(generation);
-        let shard = key::with(ruby, key, |key| layout.0.locate(key, &mut argument))?;
+        let shard = key::with(ruby, key, |key| layout.describe_lines(key, &mut argument))?;
         Ok((shard, ruby.str_from_slice(&argument)))
     }
 
@@ -105,19 +119,19 @@ impl Layout {
         keys: RArray,
     ) -> Result<RArray, Error> {
         let mut shards = BTreeMap::<u64, (Vec<u8>, Vec<usize>)>::new();
-        let mut offsets = Vec::new();
+        let mut lines = Vec::new();
         for place in 0..keys.len() {
             let key = keys.entry(place as isize)?;
-            let shard = key::with(ruby, key, |key| layout.0.locate(key, &mut offsets))?;
-            let (all_offsets, places) = shards.entry(shard).or_default();
-            all_offsets.append(&mut offsets);
+            let shard = key::with(ruby, key, |key| layout.describe_lines(key, &mut lines))?;
+            let (all_lines, places) = shards.entry(shard).or_default();
+            all_lines.append(&mut lines);
             places.push(place);
         }
         let (calls, start) = (ruby.ary_new(), layout.argument(generation));
-        for (shard, (offsets, places)) in shards {
-            let call_bytes = offsets.len() / places.len() * CALL_KEYS;
-            for (offsets, places) in offsets.chunks(call_bytes).zip(places.chunks(CALL_KEYS)) {
-                let argument = ruby.str_from_slice(&[&start[..], offsets].concat());
+        for (shard, (lines, places)) in shards {
+            let call_bytes = lines.len() / places.len() * CALL_KEYS;
+            for (lines, places) in lines.chunks(call_bytes).zip(places.chunks(CALL_KEYS)) {
+                let argument = ruby.str_from_slice(&[&start[..], lines].concat());
                 calls.push((shard, argument, places.to_vec()))?;
             }
         }

@@ -4,8 +4,7 @@ use magnus::{Error, Object, RArray, RModule, RString, Ruby, Value, function};
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 
 use super::key;
-use crate::error::ensure;
-use crate::protocol;
+use crate::protocol::{self, reply::Head};
 
 /// A batch is cut once it has this many bytes, far below what bloomd takes.
 const PACK_BYTES: usize = 1 << 20;
@@ -73,35 +72,12 @@ fn unpack_answers(ruby: &Ruby, body: RString) -> Option<RArray> {
     answers.collect::<Option<Vec<_>>>().map(|answers| ruby.ary_from_vec(answers))
 }
 
-/// The status, the length of the head, the length of the body if it is given, whether the body is
-/// chunked, and whether the connection stays open.
-type Head = (u16, usize, Option<u64>, bool, bool);
+/// The fields of a [`Head`], in their order.
+type Fields = (u16, usize, Option<u64>, bool, bool);
 
 /// nil until `received` holds a whole head.
-fn parse_head(received: RString) -> Result<Option<Head>, Error> {
+fn parse_head(received: RString) -> Result<Option<Fields>, Error> {
     // SAFETY: the bytes are read with no call to Ruby.
-    Ok(head_of(unsafe { received.as_slice() })?)
-}
-
-fn head_of(received: &[u8]) -> crate::Result<Option<Head>> {
-    let garbled = |cause: &dyn std::fmt::Display| {
-        crate::Error::Unavailable(format!("the reply is not HTTP ({cause})"))
-    };
-    let mut headers = [httparse::EMPTY_HEADER; 64];
-    let mut reply = httparse::Response::new(&mut headers);
-    let httparse::Status::Complete(length) =
-        reply.parse(received).map_err(|cause| garbled(&cause))?
-    else {
-        ensure!(received.len() < 64 << 10, Unavailable, "the head of the reply is too long");
-        return Ok(None);
-    };
-    let header = |name: &str| {
-        let header = reply.headers.iter().find(|header| header.name.eq_ignore_ascii_case(name));
-        header.map(|header| String::from_utf8_lossy(header.value))
-    };
-    let says = |name, word: &str| header(name).is_some_and(|text| text.eq_ignore_ascii_case(word));
-    let body = header("content-length").map(|text| text.parse().map_err(|cause| garbled(&cause)));
-    let stays_open = reply.version == Some(1) && !says("connection", "close");
-    let chunked = says("transfer-encoding", "chunked");
-    Ok(Some((reply.code.unwrap_or(0), length, body.transpose()?, chunked, stays_open)))
+    let head = Head::parse(unsafe { received.as_slice() })?;
+    Ok(head.map(|head| (head.status, head.bytes, head.body_bytes, head.chunked, head.stays_open)))
 }

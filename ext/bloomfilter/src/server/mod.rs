@@ -3,7 +3,7 @@
 mod config;
 mod descriptors;
 mod entry;
-mod http;
+pub mod http;
 mod listeners;
 mod registry;
 mod run;

@@ -5,7 +5,7 @@ class BloomFilter
     class Daemon < Handle
       # What a rebuild yields: the filter that is being filled.
       class Fresh < Daemon
-        include Handle::Unfinished
+        include Unfinished
 
         def initialize(client, name, path)
           super(client, name)

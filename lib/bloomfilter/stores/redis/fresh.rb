@@ -5,7 +5,7 @@ class BloomFilter
     class Redis < Handle
       # What a rebuild yields: the filter that is being filled.
       class Fresh < Redis
-        include Handle::Unfinished
+        include Unfinished
 
         # Stands in for the Record, with one generation that is never replaced.
         Pinned = Struct.new(:shards) do
@@ -24,6 +24,8 @@ class BloomFilter
           super(server, name)
           @record = Pinned.new(shards)
         end
+
+        private
 
         def close = @record.shards = nil
       end

@@ -7,7 +7,7 @@ class BloomFilter
       module KeyCalls
         def query(key)
           join
-          on_live { |shards| shards.query(key) } != "M"
+          (@record.live.query(key) || on_live { |shards| shards.query(key) }) != "M"
         end
 
         def add(key) = add_many([key])

@@ -11,7 +11,7 @@ class BloomFilter
 
         def initialize(*parts)
           @text = parts.join.gsub(/^ +/, "").freeze
-          @sha = Digest::SHA1.hexdigest(@text).freeze
+          @sha = Digest::SHA1.hexdigest(@text).b.freeze
         end
 
         def by_text(*key_and_arguments) = ["EVAL", @text, "1", *key_and_arguments]
@@ -30,52 +30,60 @@ class BloomFilter
         # It also keeps a shard from expiring, and is refused by a replica.
         WRITING = "redis.call('PERSIST', KEYS[1])\n"
 
-        # After the generation come the number of bits a key has, and each key's bit offsets. Bits that
-        # share a line come together, and the line is fetched once.
+        # After the generation come the number of lines that a key has, and each key's lines, in 28 bytes
+        # each: a byte's place and a mask for each of six bits, and the line's range. A lost shard has no bits.
         PROBING = <<~LUA
-          local byte, band, rshift, hashes = string.byte, bit.band, bit.rshift, given:byte(17)
-          local function probe(from, missing)
-            local fetched, line
-            for at = from, from + 3 * hashes - 1, 3 do
-              local a, b, c = byte(given, at, at + 2)
-              local offset = a + 256 * b + 65536 * c
-              local start = offset - offset % 512
-              if start ~= fetched then
-                fetched, line = start, redis.call('GETRANGE', shard, start / 8, start / 8 + 63)
-              end
-              if band(byte(line, rshift(offset - start, 3) + 1), rshift(128, offset % 8)) == 0 then
-                if not missing then return 'M' end
-                missing[#missing + 1] = offset
-              end
+          local byte, stride = string.byte, 28 * ARGV[1]:byte(17)
+          local function has(from)
+            for at = from, from + stride - 1, 28 do
+              local a, A, b, B, c, C, d, D, e, E, f, F, first, last = struct.unpack('BBBBBBBBBBBBss', ARGV[1], at)
+              local line = redis.call('GETRANGE', KEYS[1], first, last)
+              if #line < 64 or byte(line, a) % (2 * A) < A or byte(line, b) % (2 * B) < B
+                or byte(line, c) % (2 * C) < C or byte(line, d) % (2 * D) < D
+                or byte(line, e) % (2 * E) < E or byte(line, f) % (2 * F) < F then return false end
             end
-            return missing and missing[1] and 'M' or 'P'
+            return true
           end
-          local answers = {}
         LUA
 
-        QUERY = Script.new(SHARD, PROBING, <<~LUA)
-          for from = 18, #given, 3 * hashes do answers[#answers + 1] = probe(from) end
+        # "Present" is never unsafe, so only "absent" needs the generation checked.
+        QUERY = Script.new(PROBING, "if has(18) then return 'P' end\n", SHARD, "return 'M'")
+
+        VOUCH = Script.new(PROBING, "if has(18) then return '0' end\n", SHARD, "return head:sub(33, 48)")
+
+        QUERY_MANY = Script.new(SHARD, PROBING, <<~LUA)
+          local answers = {}
+          for from = 18, #given, stride do answers[#answers + 1] = has(from) and 'P' or 'M' end
           return table.concat(answers)
         LUA
 
-        VOUCH = Script.new(SHARD, PROBING, "return probe(18) == 'M' and head:sub(33, 48) or '0'")
-
+        # Redis counts a byte's bits from the top.
         ADDING = <<~LUA
-          local changed = 0
-          for from = 18, #given, 3 * hashes do
-            local missing = {}
-            answers[#answers + 1] = probe(from, missing)
-            for _, offset in ipairs(missing) do changed = changed + 1 - redis.call('SETBIT', shard, offset, '1') end
+          local stride, changed, answers = 28 * given:byte(17), 0, {}
+          local place = {[128] = 0, [64] = 1, [32] = 2, [16] = 3, [8] = 4, [4] = 5, [2] = 6, [1] = 7}
+          for from = 18, #given, stride do
+            local before = changed
+            for at = from, from + stride - 1, 28 do
+              local picks = {struct.unpack('BBBBBBBBBBBBss', given, at)}
+              local line = redis.call('GETRANGE', shard, picks[13], picks[14])
+              for nth = 1, 11, 2 do
+                local index, mask = picks[nth], picks[nth + 1]
+                if line:byte(index) % (2 * mask) < mask and (nth == 1 or index ~= picks[1] or mask ~= picks[2]) then
+                  changed = changed + 1 - redis.call('SETBIT', shard, 8 * (picks[13] + index - 1) + place[mask], '1')
+                end
+              end
+            end
+            answers[#answers + 1] = changed > before and 'M' or 'P'
           end
           if changed > 0 then redis.call('BITFIELD', shard, 'INCRBY', 'i64', '448', changed) end
           return head:sub(17, 32) .. head:sub(49, 49) .. table.concat(answers)
         LUA
 
         # Answers with the shard's mark and state, and a letter for each key.
-        ADD = Script.new(SHARD, WRITING, PROBING, ADDING)
+        ADD = Script.new(SHARD, WRITING, ADDING)
 
         # WAIT covers only what its own connection wrote, and another may have set all of these bits.
-        ADD_AND_TOUCH = Script.new(SHARD, WRITING, PROBING, "redis.call('SETRANGE', shard, '55', '\\0')\n", ADDING)
+        ADD_AND_TOUCH = Script.new(SHARD, WRITING, "redis.call('SETRANGE', shard, '55', '\\0')\n", ADDING)
 
         HEAD = Script.new(SHARD, "return head")
 

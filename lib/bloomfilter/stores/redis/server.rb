@@ -13,28 +13,27 @@ class BloomFilter
         # Less than the second that some clients wait for any reply.
         WAIT_MILLISECONDS = 800
         PIPELINE = 64
+        # Binary, which spares the client a copy of each.
+        EVALSHA = "EVALSHA".b.freeze
+        ONE_KEY = "1".b.freeze
         REFUSALS = { /\b(?:NOAUTH|WRONGPASS|NOPERM)\b/ => Unauthorized, /\bOOM\b/ => LimitExceeded }.freeze
 
         def initialize(target, wait: nil, **options)
-          unless wait.nil? || (wait.is_a?(Integer) && wait >= 0)
-            raise ArgumentError,
-                  "wait must be a number of replicas"
-          end
-          unless target.is_a?(String) || options.empty?
-            raise ArgumentError,
-                  "set #{options.keys.first} on the client itself"
-          end
+          raise ArgumentError, "wait must be a number of replicas" unless (wait in nil | Integer) && wait.to_i >= 0
+          raise ArgumentError, "set #{options.keys[0]} on the client itself" if options.any? && !target.is_a?(String)
 
           @clients = target.is_a?(String) ? Clients::Own.new(target, **options) : Clients::Given.new(target)
           @wait = wait&.nonzero?
         end
 
         def read(script, key, argument)
-          with_client do |driver, client|
-            driver.call(client, ["EVALSHA", script.sha, "1", key, argument])
+          @clients.with do |client|
+            (@driver ||= Drivers.for(client)).call(client, [EVALSHA, script.sha, ONE_KEY, key, argument])
           rescue StandardError => e
-            e.message.start_with?("NOSCRIPT") ? driver.call(client, script.by_text(key, argument)) : raise
+            e.message.start_with?("NOSCRIPT") ? Drivers.for(client).call(client, script.by_text(key, argument)) : raise
           end
+        rescue StandardError => e
+          failed!(e)
         end
 
         # With `once`, the calls are not sent again if their replies are lost.
@@ -84,7 +83,7 @@ class BloomFilter
             with_client do |driver, client|
               cluster = driver.cluster?(client)
               commands = slice.each_with_index.map do |(script, *rest), nth|
-                nth.zero? || cluster ? script.by_text(*rest) : ["EVALSHA", script.sha, "1", *rest]
+                nth.zero? || cluster ? script.by_text(*rest) : [EVALSHA, script.sha, ONE_KEY, *rest]
               end
               yield driver, client, commands
             end
@@ -93,11 +92,15 @@ class BloomFilter
 
         def with_client
           @clients.with { |client| yield Drivers.for(client), client }
-        rescue Error, ArgumentError
-          raise
         rescue StandardError => e
-          raise REFUSALS.find { |pattern, _| pattern.match?(e.message) }&.last || Unavailable,
-                "Redis at #{self}: #{e.message.scrub.lines.first&.chomp}", cause: nil
+          failed!(e)
+        end
+
+        def failed!(error)
+          raise error if error in Error | ArgumentError
+
+          raise REFUSALS.find { |pattern, _| pattern.match?(error.message) }&.last || Unavailable,
+                "Redis at #{self}: #{error.message.scrub.lines.first&.chomp}", cause: nil
         end
       end
     end

@@ -26,7 +26,7 @@ class BloomFilter
           @generation = generation
           @side = side
           @layout = Native::Layout.parse([header].pack("H*"), shard_regions)
-          @keys = Hash.new { |keys, index| keys[index] = Shards.key(name, side, index).freeze }
+          @keys = Hash.new { |keys, index| keys[index] = Shards.key(name, side, index).b.freeze }
         end
 
         # "P" or "M".
@@ -36,7 +36,7 @@ class BloomFilter
 
         # Each of these yields the places of some of the keys, and what their shard said.
         def query_many(keys)
-          by_shard(keys, Scripts::QUERY, @server.method(:read_all)) do |places, reply|
+          by_shard(keys, Scripts::QUERY_MANY, @server.method(:read_all)) do |places, reply|
             yield places, reply && Native.unpack_answers(reply)
           end
         end

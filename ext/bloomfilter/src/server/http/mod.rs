@@ -1,14 +1,14 @@
 //! The HTTP interface. docs/openapi.json describes it.
 
 mod access;
-mod batch;
+pub mod batch;
 mod body;
 mod filters;
 mod keys;
 mod metrics;
-mod query;
+pub mod query;
 mod reply;
-mod route;
+pub mod route;
 mod target;
 mod transfer;
 mod unix;

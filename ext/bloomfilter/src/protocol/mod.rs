@@ -1,4 +1,6 @@
-//! The limits that bloomd and its client agree on.
+//! What bloomd and its client agree on.
+
+pub mod reply;
 
 use crate::Result;
 use crate::error::ensure;
