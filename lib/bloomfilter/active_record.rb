@@ -4,6 +4,7 @@ require "active_record"
 require_relative "notifications"
 require_relative "guard"
 
+# Gives ActiveRecord's models the guard.
 class BloomFilter
   # The class methods that every model gets. docs/rails.md describes them.
   module Model
