@@ -13,8 +13,11 @@ end
 
 desc "Run rustfmt, clippy and RuboCop"
 task :lint do
-  sh "cargo fmt --check"
-  sh "cargo clippy --locked --all-targets --all-features -- -D warnings"
+  %w[Cargo.toml fuzz/Cargo.toml].each do |manifest|
+    sh "cargo fmt --check --all --manifest-path #{manifest}"
+    sh({ "CARGO_TARGET_DIR" => ENV.fetch("CARGO_TARGET_DIR", "target") },
+       "cargo clippy --manifest-path #{manifest} --locked --all-targets --all-features -- -D warnings")
+  end
   sh "rubocop"
 end
 

@@ -1,31 +1,52 @@
 # frozen_string_literal: true
 
-RSpec.describe "the built gem", :slow do
+RSpec.describe "installing", :slow do
   let(:home) { { "GEM_HOME" => path("gems"), "RUBYLIB" => nil, "RUBYOPT" => nil, "CARGO_TARGET_DIR" => nil } }
 
-  def gem(*arguments, env: {}, chdir: path)
-    Open3.capture2e(home.merge(env), RbConfig.ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)",
-                    *arguments, chdir:)
+  def run(*command, env: {}, chdir: path) = Open3.capture2e(home.merge(env), *command, chdir:)
+
+  def gem(*arguments, **options)
+    run(RbConfig.ruby, "-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", *arguments, **options)
   end
 
-  def install(**options) = gem("install", "--local", "--no-document", path("built.gem"), **options)
+  def install(file, **options) = gem("install", "--local", "--no-document", file, **options)
 
-  before { gem("build", "bloomfilter.gemspec", "--output", path("built.gem"), chdir: Helpers::ROOT) }
+  def source_gem
+    path("built.gem").tap { |file| gem("build", "bloomfilter.gemspec", "--output", file, chdir: Helpers::ROOT) }
+  end
 
-  it "installs the extension and bloomd, and leaves no build files" do
-    expect(install).to match([/1 gem installed/, be_success])
-    daemon = bloomd("--capacity", 100, path("f"), command: [path("gems", "bin", "bloomd")], env: home, chdir: path)
+  # A filter in Ruby, bloomd, and a client of it.
+  def main_job(bloomd_command, ruby_command = [RbConfig.ruby], env: {})
+    daemon = bloomd("--capacity", 100, path("f"), command: bloomd_command, env: home.merge(env), chdir: path)
     script = "p BloomFilter.new(capacity: 9).add(1).query(1), BloomFilter.connect(ARGV[0]).add(1).query(1)"
-    expect(Open3.capture2e(home, RbConfig.ruby, "-rbloomfilter", "-e", script, daemon.url, chdir: path).first)
-      .to eq("true\ntrue\n")
-    expect([daemon.stop, Dir.glob("**/target", base: path)]).to match([be_success, []])
+    [run(*ruby_command, "-rbloomfilter", "-e", script, daemon.url, env:).first, daemon.stop.exitstatus]
+  end
+
+  it "builds the extension and bloomd from the source gem, and leaves no build files" do
+    expect(install(source_gem)).to match([/1 gem installed/, be_success])
+    expect(main_job([path("gems", "bin", "bloomd")])).to eq(["true\ntrue\n", 0])
+    expect(Dir.glob("**/target", base: path)).to be_empty
   end
 
   it "says what to install when cargo is missing" do
-    expect(install(env: { "CARGO" => path("no-cargo") }).first).to include("cargo is missing. Install Rust")
+    expect(install(source_gem, env: { "CARGO" => path("no-cargo") }).first).to include("cargo is missing. Install Rust")
   end
 
   it "says what to install when libclang is missing" do
-    expect(install(env: { "LIBCLANG_PATH" => path }).first).to include("libclang is missing", "libclang-dev")
+    expect(install(source_gem,
+                   env: { "LIBCLANG_PATH" => path }).first).to include("libclang is missing", "libclang-dev")
+  end
+
+  it "needs no Rust for the precompiled gem, which is tagged for its libc and Ruby" do
+    FileUtils.rm_rf(File.join(Helpers::ROOT, "pkg"))
+    run("rake", "native", env: ENV.slice("CARGO_TARGET_DIR", "GEM_HOME"), chdir: Helpers::ROOT)
+    file, = Dir[File.join(Helpers::ROOT, "pkg", "*.gem")]
+    expect(file).to match(/-linux-(gnu|musl)\.gem\z/)
+    expect(gem("specification", file, "required_ruby_version").first).to include("~>", "#{RUBY_VERSION[/\d+\.\d+/]}.0")
+
+    no_rust = { "PATH" => FileUtils.mkdir(path("bin")).first }
+    FileUtils.ln_s(RbConfig.ruby, path("bin"))
+    expect(install(file, env: no_rust)).to match([/1 gem installed/, be_success])
+    expect(main_job([path("gems", "bin", "bloomd")], env: no_rust)).to eq(["true\ntrue\n", 0])
   end
 end

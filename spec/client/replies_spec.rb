@@ -17,6 +17,18 @@ RSpec.describe "the client, when something stands between it and bloomd" do
     expect(Dir.children(path)).to be_empty
   end
 
+  it "refuses a description with a field of the wrong form" do
+    sound = bloomd("--capacity", 9, path("f")).json("GET", "/filters/default")
+    [{ scheme: 1 }, { kind: nil }, { fill_ratio: "0" }, { fingerprint: "abc" }, { approx_size: [] },
+     { fingerprint: "@" }].each do |damage|
+      text = JSON.generate(sound.merge(damage.transform_keys(&:name))).b.sub("@", "\x92".b)
+      filter = connect(stub_server { reply(text) })
+      %i[info empty? complete?].each do |call|
+        expect { filter.public_send(call) }.to raise_error(BloomFilter::Unavailable, /not bloomd's/)
+      end
+    end
+  end
+
   it "reads a reply however a proxy frames it" do
     ["HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n3;x\r\nPRE\r\n5\r\nSENT\n\r\n0\r\nA: b\r\n\r\n",
      "HTTP/1.0 200 OK\r\n\r\nPRESENT\n", reply("PRESENT\n")].each do |bytes|

@@ -38,12 +38,16 @@ class BloomFilter
         exchange(head, body:, repeatable: method == "GET" && !how[:into], **how)
       end
 
-      # Returns a JSON object that has the `expected` field.
+      # Returns a JSON object whose fields are as `expected` has them: each a list of what it may match.
       def json(method, path, expected, **how)
-        object = JSON.parse(call(method, path, **how), symbolize_names: true)
-        object.is_a?(Hash) && object.key?(expected) ? object : unexpected!
-      rescue JSON::ParserError, EncodingError
-        unexpected!
+        text = call(method, path, **how)
+        begin
+          object = JSON.parse(text.force_encoding(Encoding::UTF_8).scrub, symbolize_names: true)
+          sound = object.is_a?(Hash) && expected.all? { |field, forms| forms.any? { |form| object[field] in ^form } }
+        rescue JSON::ParserError, EncodingError, ArgumentError
+          sound = false
+        end
+        sound ? object : unexpected!
       end
 
       def exchange(head, repeatable:, body: nil, into: nil, patient: false)

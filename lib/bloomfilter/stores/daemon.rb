@@ -14,6 +14,10 @@ class BloomFilter
 
       INFO = %i[name kind scheme seed ttl bits hashes capacity error_rate approx_size fill_ratio
                 current_error_rate bytes].freeze
+      HEX = /\A\h{16}\z/
+      # What we rely on in bloomd's description of a filter.
+      DESCRIBED = { kind: [String], scheme: [String], complete: [true, false], fingerprint: [HEX, nil],
+                    fill_ratio: [0..1], approx_size: [0.., nil] }.freeze
 
       def self.connect(url, name, mapped: true, **options)
         raise Unsupported, "bloomd does not serve counting filters; use memory:" if options[:counting]
@@ -69,7 +73,7 @@ class BloomFilter
         self
       end
 
-      def describe(method, route = "", **how) = @client.json(method, @path + route, :complete, **how)
+      def describe(method, route = "", **how) = @client.json(method, @path + route, DESCRIBED, **how)
 
       def rebuild_with(source, options, &)
         join

@@ -19,7 +19,7 @@ class BloomFilter
           owner = Process.pid
           renewer = Thread.new { renew(path) }
           yield Fresh.new(@client, @name, path)
-          committed = @client.json("POST", "#{path}/commit", :complete, patient: true)
+          committed = @client.json("POST", "#{path}/commit", DESCRIBED, patient: true)
         ensure
           renewer&.kill
           # A child that the block forked passes here when it exits, and the rebuild is not its own.
@@ -30,7 +30,8 @@ class BloomFilter
 
         def start(options)
           body = JSON.generate(options.merge(lease: LEASE))
-          "#{@path}/rebuilds/#{@client.json("POST", "#{@path}/rebuilds", :id, body:, patient: true).fetch(:id)}"
+          @client.json("POST", "#{@path}/rebuilds", { id: [HEX] }, body:, patient: true) => { id: }
+          "#{@path}/rebuilds/#{id}"
         end
 
         def renew(path)

@@ -66,7 +66,7 @@ impl Encoding {
 
     /// All of the keys or none: a batch with one bad key is refused whole.
     pub fn parse(self, body: &[u8]) -> Result<Keys<'_>> {
-        let mut keys = Vec::with_capacity(body.len() / 24);
+        let mut keys = Vec::with_capacity(MAX_KEYS.min(body.len() / 24));
         match self {
             Self::Lines => parse_lines(body.strip_prefix(BOM).unwrap_or(body), &mut keys),
             Self::Json => parse_json(body.strip_prefix(BOM).unwrap_or(body), &mut keys),

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use actix_http::{HttpMessage, Payload, Request, StatusCode, header};
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use futures_util::StreamExt;
 use tokio::sync::SemaphorePermit;
 
@@ -73,7 +73,7 @@ impl<'r> Body<'r> {
             Ok(())
         };
         check(self.declared.unwrap_or(0))?;
-        let (mut whole, mut place) = (BytesMut::new(), None);
+        let (mut whole, mut place) = (Vec::new(), None);
         while let Some(chunk) = self.next().await? {
             check(self.received)?;
             if whole.is_empty() && Some(self.received) == self.declared {
@@ -81,9 +81,13 @@ impl<'r> Body<'r> {
             }
             if place.is_none() && self.received > LARGE as u64 {
                 place = service.large_bodies.acquire().await.ok();
+                // Growing by doubling could take twice the limit, and abort if that is refused.
+                let rest = self.declared.map_or(limit, |bytes| bytes as usize) - whole.len();
+                let no_memory = |_| Error::Unavailable("there is no memory for the body".into());
+                whole.try_reserve_exact(rest).map_err(no_memory)?;
             }
             whole.extend_from_slice(&chunk);
         }
-        Ok((whole.freeze(), place))
+        Ok((whole.into(), place))
     }
 }

@@ -1,0 +1,61 @@
+//! Journals, replayed into a snapshot of each kind and scheme.
+#![no_main]
+
+use std::fs::File;
+use std::io::{Seek, Write};
+use std::path::Path;
+use std::sync::LazyLock;
+
+use bloomfilter::Error;
+use bloomfilter::filter::Budget;
+use bloomfilter::storage::disk::RealDisk;
+use bloomfilter::storage::snapshot::Stamp;
+use bloomfilter::storage::{Place, journal};
+use bloomfilter_fuzz::{check_filter, seal};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+static PLACES: LazyLock<[Place; 4]> = LazyLock::new(|| {
+    let fixtures = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/fixtures/v1"));
+    ["killed.bloom", "killed-growing.bloom", "killed-expiring.bloom", "md6.snap"]
+        .map(|name| Place::new(&fixtures.join(name)).unwrap())
+});
+
+fn recover(place: &Place, journals: &[(u64, File)]) -> Result<journal::Recovered, Error> {
+    let snapshot = File::open(place.path()).unwrap();
+    journal::recover(place, &snapshot, journals, &RealDisk, &Budget::new(1 << 20))
+}
+
+/// The journal as one that follows `stamp`, with every checksum right.
+fn sealed(input: &[u8], Stamp { lineage, sequence }: Stamp) -> Vec<u8> {
+    let mut bytes = input.to_vec();
+    bytes.resize(input.len().max(64), 0);
+    bytes[16..32].copy_from_slice([lineage, sequence].map(u64::to_le_bytes).as_flattened());
+    seal(&mut bytes, 40);
+    seal(&mut bytes[48..], 8);
+    let mut offset = 64;
+    while let Some(length) = bytes.get(offset + 8..).and_then(<[u8]>::first_chunk) {
+        let end = offset + 16 + u32::from_le_bytes(*length) as usize;
+        let Some(record) = bytes.get_mut(offset..end) else { break };
+        let seed = lineage ^ sequence.rotate_left(40) ^ offset as u64;
+        let checksum = xxh3_64_with_seed(&record[8..], seed);
+        record[..8].copy_from_slice(&checksum.to_le_bytes());
+        offset = end;
+    }
+    bytes
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    for place in PLACES.iter() {
+        let before = recover(place, &[]).unwrap();
+        for bytes in [input, &sealed(input, before.stamp)] {
+            let mut file = tempfile::tempfile().unwrap();
+            file.write_all(bytes).and_then(|()| file.rewind()).unwrap();
+            match recover(place, &[(before.stamp.sequence, file)]) {
+                Ok(after) => check_filter(after.filter, after.format),
+                Err(error) => {
+                    assert!(matches!(error, Error::Corrupt(_) | Error::Limit(_)), "{error}")
+                }
+            }
+        }
+    }
+});

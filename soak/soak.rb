@@ -1,0 +1,133 @@
+# frozen_string_literal: true
+
+require_relative "../spec/support/bloomd"
+require_relative "gauges"
+require_relative "ledger"
+require_relative "worker"
+
+# Two daemons under the same load. One is killed and restarted. The other runs throughout, as do all
+# but one of the workers, so that a leak would show.
+class Soak
+  WORKERS = 6
+  FILTERS = { "fixed" => { capacity: 500_000 }, "growing" => { capacity: 1000, grow: true },
+              "expiring" => { capacity: 1_000_000, ttl: 60 } }.freeze
+  UPHEAVALS = %i[kill rebuild snapshot kill_worker rebuild kill_in_snapshot restart kill_in_rebuild].freeze
+
+  def self.patiently(tries = 3000)
+    yield
+  rescue BloomFilter::Unavailable
+    (tries -= 1).positive? ? sleep(0.01) : raise
+    retry
+  end
+
+  def initialize(directory)
+    @directory = directory
+    @ledger = Ledger.new(directory, WORKERS.times.to_a)
+    @gauges = Gauges.new
+    @events = Hash.new(0)
+    @daemons = {}
+    @workers = []
+  end
+
+  # Returns what went wrong.
+  def run(seconds)
+    start
+    deadline = Time.now + seconds
+    UPHEAVALS.cycle.each_with_index do |upheaval, round|
+      survive(upheaval)
+      break if (Time.now > deadline && round >= UPHEAVALS.size - 1) || !@ledger.losses.empty?
+    end
+    report
+    @ledger.losses.lines(chomp: true) + @gauges.growing.map { |gauge| "#{gauge.join(", ")} kept growing" }
+  ensure
+    @workers.each { |pid| stop(pid) }
+    @daemons.each_value { |daemon| daemon.stop(:KILL) }
+  end
+
+  private
+
+  def start
+    %w[steady killed].each do |name|
+      flags = ["--dir", path(name), "--socket", path("#{name}.sock"), "-t", 7, "--workers", 2]
+      @daemons[name] = Bloomd.new(flags, log: path("#{name}.log")).start
+      FILTERS.each { |kind, options| @daemons[name].connect(name: kind, **options).info }
+    end
+    WORKERS.times { |writer| @workers << start_worker(writer) }
+    @filters = connect(over_tcp: true)
+  end
+
+  def path(name) = File.join(@directory, name)
+
+  def connect(over_tcp:)
+    @daemons.to_a.product(FILTERS.keys).map do |(name, daemon), kind|
+      BloomFilter.connect(over_tcp ? daemon.url : "unix://#{path("#{name}.sock")}", name: kind)
+    end
+  end
+
+  def start_worker(writer) = fork { Worker.new(@ledger, writer, connect(over_tcp: writer % 3 == 2)).run }
+
+  def stop(pid)
+    Process.kill(:KILL, pid) && Process.wait(pid)
+  rescue Errno::ESRCH
+    nil
+  end
+
+  # Every key is checked after each upheaval, since the next rebuild would put a lost one back.
+  def survive(upheaval)
+    marks = @ledger.writers.map { |writer| @ledger[:acknowledged, writer] }
+    sleep rand(1.0..2.0)
+    __send__(upheaval)
+    @events[upheaval] += 1
+    @filters.product(@ledger.writers) do |filter, writer|
+      @ledger.check(writer, @ledger.owed(writer), "after #{upheaval}, #{filter.inspect}") { filter.query_many(_1) }
+    end
+    @older_marks&.each_with_index { |mark, writer| @ledger[:released, writer] = mark }
+    @older_marks = marks
+    measure
+  end
+
+  def measure
+    raise "a worker failed" if @workers.any? { |pid| Process.wait(pid, Process::WNOHANG) }
+
+    @gauges.sample("bloomd", @daemons["steady"].pid)
+    @gauges.sample("a worker with mappings", @workers[1])
+    @gauges.sample("a worker over TCP", @workers[2])
+  end
+
+  def kill = @daemons["killed"].restart(:KILL)
+
+  def restart = @daemons["killed"].restart(:TERM)
+
+  def snapshot = @filters.each(&:snapshot)
+
+  def kill_worker = @workers[0] = stop(@workers[0]) && start_worker(0)
+
+  def kill_in_snapshot = kill_during { snapshot }
+
+  def kill_in_rebuild = kill_during { rebuild }
+
+  def kill_during
+    killer = Thread.new { sleep(rand(0.0..0.15)) && kill }
+    yield while killer.alive?
+  rescue BloomFilter::Unavailable
+    nil
+  ensure
+    killer.join
+  end
+
+  def rebuild
+    @filters.reverse.reject { |filter| filter.name == "expiring" }.each do |filter|
+      filter.rebuild do |fresh|
+        @ledger.writers.each { |writer| fresh.add_many(@ledger.keys(writer, @ledger.source(writer))) }
+      end
+    end
+  end
+
+  def report
+    wrong = @filters.map { |filter| filter.query_many(1..100_000).count(true) / 1000.0 }.max
+    puts "#{@ledger.total(:acknowledged)} keys acknowledged by each of #{@filters.size} filters",
+         "#{@ledger.total(:checked)} checks by the workers; at most #{wrong}% of other keys look present",
+         @events.map { |event, count| "#{count} #{event}" }.join(", "),
+         "Medians of each third of the run:", @gauges.report
+  end
+end

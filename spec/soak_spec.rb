@@ -1,0 +1,8 @@
+# frozen_string_literal: true
+
+RSpec.describe "the soak test, cut short", :slow do
+  it "loses no key through one round of every upheaval" do
+    expect(Open3.capture2e(RbConfig.ruby, "-Ilib", "soak/run.rb", "0", chdir: Helpers::ROOT))
+      .to match([/kill_in_rebuild.*No acknowledged key was lost/m, be_success])
+  end
+end
