@@ -14,6 +14,10 @@ Style/StringLiterals:
 Style/StringLiteralsInInterpolation:
   EnforcedStyle: double_quotes
 
+# Ruby 3.3.0 cannot parse an anonymous block that is passed on inside another.
+Naming/BlockForwarding:
+  EnforcedStyle: explicit
+
 Metrics/AbcSize:
   Max: 26
 

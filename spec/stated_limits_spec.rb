@@ -22,7 +22,7 @@ RSpec.describe "each stated limit, at the limit and at ten times it, under a mem
       status("POST /filters/default/add", parts, "Content-Type: #{type}\r\nContent-Length: #{parts.sum(&:bytesize)}")
     end
 
-    def at_and_past(&) = [1, 10].map(&) << daemon.get("/healthz")
+    def at_and_past(&block) = [1, 10].map(&block) << daemon.get("/healthz")
 
     it "holds for a key, a URL and a name" do
       expect(at_and_past { |times| batch(["k" * 65_536] * times) }).to eq([200, 413, "OK\n"])

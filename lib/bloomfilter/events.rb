@@ -20,8 +20,8 @@ class BloomFilter
       def heard?(event) = @heard.include?(event)
 
       # Without a block, the event has no duration.
-      def emit(event, **payload, &)
-        return ActiveSupport::Notifications.instrument(NAMES.fetch(event), payload, &) if heard?(event)
+      def emit(event, **payload, &block)
+        return ActiveSupport::Notifications.instrument(NAMES.fetch(event), payload, &block) if heard?(event)
 
         yield if block_given?
       end

@@ -92,14 +92,14 @@ class BloomFilter
       column.refusal || link.distrust || link.incompleteness(column.fingerprint) || ("shadow: true is set" if shadow?)
     end
 
-    def rebuild(**sizing, &)
+    def rebuild(**sizing, &block)
       check_kind(sizing)
       scanned = usable_column
       Database.on_writer(model) do |database|
         Events.emit(:rebuild, filter: name, method: :rebuild_bloom_filter) do
           link.rebuild(scanned, sizing) do |fresh|
             database.await_writers(grace)
-            each_batch(database, scanned, fresh.method(:add_many), &)
+            each_batch(database, scanned, fresh.method(:add_many), &block)
           end
         end
       end
@@ -107,10 +107,10 @@ class BloomFilter
     end
 
     # Returns how many rows have a key that the filter lacks.
-    def count_missing(&)
+    def count_missing(&block)
       missing = 0
       count = ->(keys) { missing += filter.query_many(keys).count(false) }
-      Database.on_writer(model) { |database| each_batch(database, usable_column, count, &) }
+      Database.on_writer(model) { |database| each_batch(database, usable_column, count, &block) }
       missing
     end
 

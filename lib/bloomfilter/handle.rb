@@ -55,8 +55,8 @@ class BloomFilter
 
     private
 
-    def rebuild_from(source, options, &)
-      rebuild_with(source, Options.for_rebuild(options, @options), &)
+    def rebuild_from(source, options, &block)
+      rebuild_with(source, Options.for_rebuild(options, @options), &block)
       self
     end
 

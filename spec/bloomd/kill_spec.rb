@@ -7,9 +7,9 @@ RSpec.describe "bloomd under kill -9", :slow do
   let(:gates) { Array.new(3) { Mutex.new } }
 
   # Calls the block until the daemon is gone.
-  def until_killed(&)
+  def until_killed(&block)
     Thread.new do
-      loop(&)
+      loop(&block)
     rescue BloomFilter::Unavailable
       nil
     end
@@ -34,7 +34,15 @@ RSpec.describe "bloomd under kill -9", :slow do
     daemon.start
   end
 
-  def without_writers(gates, &) = gates.empty? ? yield : gates.first.synchronize { without_writers(gates.drop(1), &) }
+  def without_writers(gates, &block)
+    if gates.empty?
+      yield
+    else
+      gates.first.synchronize do
+        without_writers(gates.drop(1), &block)
+      end
+    end
+  end
 
   def chore(filter, name)
     case name

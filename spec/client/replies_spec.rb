@@ -20,8 +20,9 @@ RSpec.describe "the client, when something stands between it and bloomd" do
   it "refuses a description with a field of the wrong form" do
     sound = bloomd("--capacity", 9, path("f")).json("GET", "/filters/default")
     [{ scheme: 1 }, { kind: nil }, { fill_ratio: "0" }, { fingerprint: "abc" }, { approx_size: [] },
-     { fingerprint: "@" }].each do |damage|
-      text = JSON.generate(sound.merge(damage.transform_keys(&:name))).b.sub("@", "\x92".b)
+     { fingerprint: "@" }, { approx_size: :gone }].each do |damage|
+      text = JSON.generate(sound.merge(damage.transform_keys(&:name)).reject { |_, value| value == :gone })
+                 .b.sub("@", "\x92".b)
       filter = connect(stub_server { reply(text) })
       %i[info empty? complete?].each do |call|
         expect { filter.public_send(call) }.to raise_error(BloomFilter::Unavailable, /not bloomd's/)

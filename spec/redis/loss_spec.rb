@@ -43,6 +43,57 @@ RSpec.describe "a filter in a Redis that loses things" do
     expect(outcomes(filter, :query)).to eq([BloomFilter::NotFound])
   end
 
+  it "knows its filter after a restore too, and takes up one that was restored or rebuilt" do
+    filter.save(path("copy")) && server.cli("FLUSHALL")
+    expect(outcomes(filter.restore(path("copy")), :query)).to eq([true])
+    server.cli("FLUSHALL") && server.connect(capacity: 9).info
+    expect(outcomes(filter, :query)).to eq([BloomFilter::NotFound])
+    server.connect.rebuild(capacity: 1000) { |fresh| fresh.add_many(1..300) }
+    expect(outcomes(filter, :query)).to eq([true])
+  end
+
+  it "keeps the shards of lost parameters until a restore has succeeded" do
+    filter.save(path("copy")) && server.cli("DEL", "bloomfilter:f")
+    File.binwrite(path("bad"), File.binread(path("copy")).tap { _1.setbyte(500, _1.getbyte(500) ^ 1) })
+    expect { server.connect.restore(path("bad")) }.to raise_error(BloomFilter::CorruptSnapshot)
+    expect([server.connect, server.connect(capacity: 9)].flat_map { outcomes(_1, :query) }.uniq)
+      .to eq([BloomFilter::Unavailable])
+    server.connect.restore(path("copy")) << "later"
+    expect([outcomes(filter, :query), filter.query("later"), server.keys.size]).to eq([[true], true, 4])
+  end
+
+  it "can be rebuilt by rake after a loss, and is not restored without FORCE", :slow do
+    app_env["BLOOMFILTER_URL"] = server.url
+    filter.save(path("copy")) && server.cli("DEL", server.keys.last)
+    expect(rake!(:rebuild, filter: "f", from: "-", input: "a\n")).to include("rebuilt from 1 keys")
+    server.cli("DEL", "bloomfilter:f")
+    expect(refusal(:restore, filter: "f", from: "copy")).to match(/FORCE=1.*lost its parameters/)
+  end
+
+  it "never says absent from a primary that was demoted, or that has lost its replicas" do
+    [[%w[CONFIG SET min-replicas-to-write 1], /NOREPLICAS/], [["REPLICAOF", "127.0.0.1", server.port], /READONLY/]]
+      .each do |command, cause|
+        server.cli(*command)
+        expect { filter.query("other") }.to raise_error(BloomFilter::Unavailable, cause)
+        expect { filter.query_many(["other"]) }.to raise_error(BloomFilter::Unavailable, cause)
+      end
+  end
+
+  it "works for an account with the permissions that the docs name, and says when it has fewer" do
+    granted = File.read("#{Helpers::ROOT}/docs/redis.md").match(/`(~.*?)` and the commands\s`(.*?)`/).captures
+    server.cli("ACL", "SETUSER", "u", "on", ">p", *granted.flat_map(&:split))
+    limited = BloomFilter.connect(server.url.sub("//", "//u:p@"), name: "f", wait: 0)
+    expect(limited.save(path("copy")).restore(path("copy")).rebuild { _1 << 1 }.add(2).query_many([1, 2, 3]))
+      .to eq([true, true, false])
+    server.cli("ACL", "SETUSER", "u", "resetkeys", "~bloomfilter:*")
+    expect { limited.restore(path("copy")) }.to raise_error(BloomFilter::Unauthorized)
+  end
+
+  it "lets go of a claim that its replicas did not confirm" do
+    expect { server.connect(wait: 1).rebuild { nil } }.to raise_error(BloomFilter::Unavailable, /replicas/)
+    expect(filter.rebuild { |fresh| fresh << "a" }).to include("a")
+  end
+
   it "fails a rebuild that loses a shard or finds no memory, and goes on adding to the old filter" do
     before = server.keys
     expect { filter.rebuild { server.cli("DEL", (server.keys - before).first) } }.to raise_error(/rebuild is over/)
@@ -64,7 +115,11 @@ RSpec.describe "a filter in a Redis that loses things" do
   # From the given call on, nothing reaches the server.
   def rebuild_until_killed(calls)
     BloomFilter.const_get(:Stores)::Redis::Server.prepend(Module.new do
-      define_method(:with_client) { |&block| (calls -= 1).positive? ? super(&block) : raise(BloomFilter::Unavailable) }
+      %i[with_client read].each do |method|
+        define_method(method) do |*all, &block|
+          (calls -= 1).positive? ? super(*all, &block) : raise(BloomFilter::Unavailable)
+        end
+      end
     end)
     server.connect.rebuild { |fresh| fresh.add_many(1..300) }.complete?
   rescue BloomFilter::Unavailable

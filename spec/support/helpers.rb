@@ -37,7 +37,7 @@ module Helpers
 
   def redis_server(*flags) = RedisServer.new(path, *flags).tap { |server| cleanups << -> { server.stop } }
 
-  def stub_server(&) = StubServer.new(&).tap { |server| cleanups << -> { server.close } }
+  def stub_server(&block) = StubServer.new(&block).tap { |server| cleanups << -> { server.close } }
 
   def ruby(script, *arguments)
     output, status = Open3.capture2e(RbConfig.ruby, "-I#{ROOT}/lib", "-rbloomfilter", "-e", script, *arguments)
@@ -69,5 +69,5 @@ module Helpers
     end
   end
 
-  def in_threads(count, &) = Array.new(count) { |index| Thread.new(index, &) }.map(&:value)
+  def in_threads(count, &block) = Array.new(count) { |index| Thread.new(index, &block) }.map(&:value)
 end

@@ -35,9 +35,9 @@ module Models
 
   def guard_of(model) = model._bloom_filter_guards.values.first
 
-  def events(name, &)
+  def events(name, &block)
     payloads = []
-    ActiveSupport::Notifications.subscribed(->(*, payload) { payloads << payload }, name, &)
+    ActiveSupport::Notifications.subscribed(->(*, payload) { payloads << payload }, name, &block)
     payloads
   end
 
@@ -51,5 +51,5 @@ module Models
     skips?(model, column => 987_654) && values.all? { |value| model.bloom_exists?(column => value) }
   end
 
-  def on_other_connection(&) = Thread.new { ActiveRecord::Base.connection_pool.with_connection(&) }
+  def on_other_connection(&block) = Thread.new { ActiveRecord::Base.connection_pool.with_connection(&block) }
 end

@@ -4,7 +4,7 @@
 class TurnTaker
   def initialize = @waiting = []
 
-  def fiber(&) = Fiber.new(blocking: false, &).tap(&:resume)
+  def fiber(&block) = Fiber.new(blocking: false, &block).tap(&:resume)
 
   def io_wait(io, events, timeout)
     sets = events.anybits?(IO::READABLE) ? [[io], nil] : [nil, [io]]

@@ -37,11 +37,11 @@ class BloomFilter
 
         def default_shard?(model) = model.current_shard == model.default_shard
 
-        def as_writer(model, &)
+        def as_writer(model, &block)
           role = ActiveRecord.try(:writing_role) || ActiveRecord::Base.writing_role
           return yield if model.current_role == role && default_shard?(model)
 
-          ActiveRecord::Base.connected_to(role:, shard: model.default_shard, &)
+          ActiveRecord::Base.connected_to(role:, shard: model.default_shard, &block)
         end
       end
 
@@ -76,14 +76,14 @@ class BloomFilter
       # Waits until the transactions that have written to the table so far have ended.
       def await_writers(grace) = sleep(grace)
 
-      def scan(name, &)
+      def scan(name, &block)
         id = @model.primary_key
         all = @table.project(@table[name])
-        return values(name, all).each_slice(BATCH, &) unless @connection.primary_keys(@model.table_name) == [id]
+        return values(name, all).each_slice(BATCH, &block) unless @connection.primary_keys(@model.table_name) == [id]
 
         # SQLite allows a primary key of NULL.
         yield values(name, all.where(@table[id].eq(nil)))
-        each_page(id, name, &)
+        each_page(id, name, &block)
       end
 
       # The values that the rows with these primary keys have now.

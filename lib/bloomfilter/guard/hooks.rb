@@ -13,12 +13,12 @@ class BloomFilter
         end
 
         # Runs a statement in a transaction. `changes` gives its Values for a guard.
-        def around(model, changes, &)
+        def around(model, changes, &block)
           changed = Guard.on(model.table_name).to_h { |guard| [guard, changes.call(guard)] }.compact
           return yield if changed.empty?
 
           model.connection_pool.with_connection do |connection|
-            connection.transaction { write(changed.transform_keys { |guard| Write.new(guard, connection) }, &) }
+            connection.transaction { write(changed.transform_keys { |guard| Write.new(guard, connection) }, &block) }
           end
         end
 

@@ -61,10 +61,10 @@ class BloomFilter
 
       def invalidate = writing { @filter.invalidate }
 
-      def rebuild(column, sizing, &)
+      def rebuild(column, sizing, &block)
         # A writer that did this later would fail the rebuild.
         writing { disown_other(column.fingerprint) }
-        @filter.__send__(:rebuild_from, column.source, @options.slice(*Options::IDENTITY).merge(sizing), &)
+        @filter.__send__(:rebuild_from, column.source, @options.slice(*Options::IDENTITY).merge(sizing), &block)
       end
 
       private
@@ -101,11 +101,11 @@ class BloomFilter
       end
 
       # A filter that has vanished can be made again, since a new one is not complete.
-      def writing(&)
-        patiently(&)
+      def writing(&block)
+        patiently(&block)
       rescue NotFound
         connect
-        patiently(&)
+        patiently(&block)
       end
 
       def patiently

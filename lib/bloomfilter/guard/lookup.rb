@@ -7,7 +7,7 @@ class BloomFilter
       class << self
         # Returns `nothing` if the filter rules out every row, and otherwise what the block finds.
         # `shortcuts` are the model's own, by the name in the conditions.
-        def run(model, shortcuts, conditions, nothing, &)
+        def run(model, shortcuts, conditions, nothing, &block)
           return yield unless conditions.is_a?(Hash)
 
           if conditions.size == 1 && !Events.heard?(:lookup)
@@ -16,7 +16,7 @@ class BloomFilter
             verdict = shortcuts[name]&.verdict(value) || renew(model, shortcuts, name)&.verdict(value)
             return verdict == :absent ? nothing : yield if verdict
           end
-          in_full(model, conditions, nothing, &)
+          in_full(model, conditions, nothing, &block)
         end
 
         def guard_for(model, name)
@@ -33,10 +33,10 @@ class BloomFilter
           guard_for(model, name)&.then { |guard| shortcuts[name] = Shortcut.new(model, guard) }
         end
 
-        def in_full(model, conditions, nothing, &)
+        def in_full(model, conditions, nothing, &block)
           guard, key = guarded(model, conditions)
           return yield unless guard
-          return shadow(guard, key, &) if guard.shadow?
+          return shadow(guard, key, &block) if guard.shadow?
           return report(guard, :skipped, nothing) if key && !guard.link.distrust && guard.lacks?(key)
 
           found = yield

@@ -43,7 +43,7 @@ class BloomFilter
         text = call(method, path, **how)
         begin
           object = JSON.parse(text.force_encoding(Encoding::UTF_8).scrub, symbolize_names: true)
-          sound = object.is_a?(Hash) && expected.all? { |field, forms| forms.any? { |form| object[field] in ^form } }
+          sound = object.is_a?(Hash) && expected.all? { |field, forms| field?(object, field, forms) }
         rescue JSON::ParserError, EncodingError, ArgumentError
           sound = false
         end
@@ -84,6 +84,8 @@ class BloomFilter
       def inspect = "#<#{self.class} #{self}>"
 
       private
+
+      def field?(object, field, forms) = object.key?(field) && forms.any? { |form| object[field] in ^form }
 
       # A proxy's page is left out of the message, since it may quote the URL, and so a key.
       def refused!(status, reply)

@@ -9,10 +9,10 @@ class BloomFilter
       private
 
       # The block writes a temporary file, which takes the name once its checksum is right.
-      def download_to(path, &)
+      def download_to(path, &block)
         path = File.realdirpath(path)
         temporary = File.join(File.dirname(path), ".bloomfilter-#{SecureRandom.hex(6)}")
-        File.open(temporary, "wbx", &)
+        File.open(temporary, "wbx", &block)
         Native.adopt_file(temporary, path)
         self
       ensure

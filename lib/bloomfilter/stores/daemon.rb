@@ -75,9 +75,9 @@ class BloomFilter
 
       def describe(method, route = "", **how) = @client.json(method, @path + route, DESCRIBED, **how)
 
-      def rebuild_with(source, options, &)
+      def rebuild_with(source, options, &block)
         join
-        Rebuild.new(@client, name, @path).run(options.merge(source:), &)
+        Rebuild.new(@client, name, @path).run(options.merge(source:), &block)
       end
 
       def reach = @client.local? ? :host : :network

@@ -65,7 +65,7 @@ class BloomFilter
 
       def create(options) = CREATING.synchronize { FILTERS[name] ||= BloomFilter.new(**options) }.info
 
-      def rebuild_with(source, options, &) = filter.__send__(:rebuild_from, source, options, &)
+      def rebuild_with(source, options, &block) = filter.__send__(:rebuild_from, source, options, &block)
 
       def reach = :process
 

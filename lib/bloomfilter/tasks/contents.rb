@@ -47,8 +47,9 @@ class BloomFilter
 
       private
 
+      # `info` would not do: it raises for a filter in Redis that has lost a shard.
       def existing(target)
-        target.filter.info
+        target.filter.complete?
         target
       rescue NotFound, Errno::ENOENT
         raise Failure, "#{target} does not exist; add CAPACITY=number to create it"

@@ -67,11 +67,11 @@ class BloomFilter
 
       def remedy = "name its encoding, as in ENCODING=Windows-1252, or take bytes with ENCODING=binary"
 
-      def open_bytes(&)
+      def open_bytes(&block)
         (@path == "-" ? $stdin.dup : File.open(@path)).binmode.then do |input|
           start = input.read(GZIP.size)
           input.ungetbyte(start)
-          start == GZIP ? gunzip(input, &) : yield(input)
+          start == GZIP ? gunzip(input, &block) : yield(input)
         ensure
           input.close
         end

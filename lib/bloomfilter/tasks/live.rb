@@ -43,6 +43,8 @@ class BloomFilter
         !filter.empty?
       rescue NotFound
         false
+      rescue Unavailable => e
+        raise Failure, "cannot tell whether #{self} has keys, so this needs FORCE=1: #{e.message}"
       end
 
       def snapshot_age = filter.info[:snapshot_age]

@@ -23,5 +23,5 @@ Puma::Plugin.create do
   private
 
   # Puma 7 has the first of the names.
-  def hook(source, *names, &) = source.public_send(names.find { |name| source.respond_to?(name) }, &)
+  def hook(source, *names, &block) = source.public_send(names.find { |name| source.respond_to?(name) }, &block)
 end

@@ -60,10 +60,18 @@ class BloomFilter
           write(entry, phase: "dropping") ? !read.nil? : drop
         end
 
-        def shards?(count) = on_shards(Scripts::EXISTS, 0...[count, GAP].max)
+        def shards?(count, sides = Shards::SIDES) = on_shards(Scripts::EXISTS, sides, 0...[count, GAP].max)
+
+        def free_side(entry)
+          first, second = Shards::SIDES
+          taken = entry.live ? entry.live.side == first : shards?(0, [first])
+          taken ? second : first
+        end
 
         # Deletes shards that no record names. Returns whether there were any.
-        def sweep = 0.step(by: GAP).take_while { |start| on_shards(Scripts::SWEEP, start...start + GAP) }.any?
+        def sweep(sides = Shards::SIDES)
+          0.step(by: GAP).take_while { |start| on_shards(Scripts::SWEEP, sides, start...start + GAP) }.any?
+        end
 
         def shards(described) = described && Shards.new(server, name, described)
 
@@ -90,7 +98,7 @@ class BloomFilter
         # Nobody may use the new shards alone while anybody can still read an old one.
         def finish_swap(entry)
           delete(entry.live)
-          write(entry, live: entry.fields[:fresh], **AT_REST)
+          write(entry, live: entry.fields[:fresh], lineage: (entry.lineage unless entry.live), **AT_REST)
         end
 
         def finish_abort(entry)
@@ -101,8 +109,8 @@ class BloomFilter
 
         def delete(*generations) = generations.compact.each(&:delete)
 
-        def on_shards(script, indexes)
-          keys = Shards::SIDES.product(indexes.to_a).map { |side, index| Shards.key(name, side, index) }
+        def on_shards(script, sides, indexes)
+          keys = sides.product(indexes.to_a).map { |side, index| Shards.key(name, side, index) }
           server.read_all(keys.map { |key| [script, key] }).any?(&:positive?)
         end
       end

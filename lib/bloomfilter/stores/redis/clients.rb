@@ -46,7 +46,8 @@ class BloomFilter
             uri
           rescue URI::InvalidURIError
             # The cause would quote the URL, and so its password.
-            raise ArgumentError, "url must look like redis://user:password@host:port/0, with no query", cause: nil
+            raise ArgumentError, "url must look like redis://user:password@host:port/0, with no query and the " \
+                                 "password percent-encoded", cause: nil
           end
 
           def load?(feature)
@@ -89,6 +90,8 @@ class BloomFilter
           end
 
           def make(nodes)
+            # OpenSSL would not name a file that is missing.
+            @options.dig(:ssl_params, :ca_file)&.then { |path| File.stat(path) }
             url = @uri.to_s
             return ::Redis.new(**(nodes.any? ? { cluster: nodes } : { url: }), **@options) unless @modern
 

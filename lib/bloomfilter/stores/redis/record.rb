@@ -7,22 +7,28 @@ class BloomFilter
     class Redis < Handle
       # What one handle knows of its filter. Shards say when that is out of date.
       class Record
+        # Seconds that we wait for another process to finish making, clearing or restoring the filter.
+        PATIENCE = 30
+
         def initialize(server, name)
           @server = server
           @name = name
           @catalog = Catalog.new(server, name)
           @entry = nil
+          @loaded_at = 0
         end
 
         def live = (@entry || load).live
 
-        # A filter that was flushed and then made again by someone else is not the one that we joined.
+        # An empty filter that someone made after ours had vanished is not the one that we joined.
         def load
           entry = @catalog.read
-          raise NotFound, "there is no filter named #{@name} in Redis at #{@server}" unless entry.live
-          return @entry = entry if @entry.nil? || @entry.lineage == entry.lineage
+          check_no_shards(0) if entry.absent?
+          missing! unless entry.live
+          known = @entry
+          return keep(entry) if known.nil? || [nil, known.lineage].include?(entry.lineage)
 
-          raise NotFound, "#{@name} vanished from Redis at #{@server} and was made anew; connect again to use that"
+          raise NotFound, "#{@name} vanished from Redis at #{@server} and was made anew; rebuild or restore it"
         end
 
         # The shards to try instead of these, one of which is gone.
@@ -37,7 +43,9 @@ class BloomFilter
 
         # Where keys must also go, after these shards took them and showed this mark; nil for nowhere.
         def successor(shards, mark)
-          entry = @entry.fresh&.generation == mark ? @entry : load
+          entry = @entry
+          # Reading the record is also what ends a rebuild whose process has died.
+          entry = load unless entry&.fresh&.generation == mark && now - @loaded_at < Replacement::RENEW_EVERY
           return entry.fresh if entry.fresh&.generation == mark
           return entry.live unless entry.live.generation == shards.generation
 
@@ -47,34 +55,29 @@ class BloomFilter
 
         # Makes the filter, unless another process does.
         def create(layout)
-          until (entry = @catalog.read).live
-            next sleep(0.02) if entry.fresh
+          patiently do
+            entry = @catalog.read
+            next entry.live if entry.live || entry.fresh
 
-            check_no_shards(layout)
-            Replacement.new(@catalog, entry, layout, 0).run { nil }
+            check_no_shards(layout.shards)
+            Replacement.new(@catalog, entry, layout).run(creating: true) { nil }
           end
         end
 
         # Fills a new generation in the block, and swaps it in. `plan` gives its layout from the live
         # shards. Only a rebuild has a fingerprint; anything else ends a rebuild that is under way.
         def replace(plan, fingerprint: 0, &block)
-          loop do
+          patiently do
             entry = load
             raise Unavailable, "another rebuild of #{@name} is under way" if entry.fresh && fingerprint.positive?
-            next entry.rebuilding? ? @catalog.abort(entry) : sleep(0.02) if entry.fresh
 
-            return load if Replacement.new(@catalog, entry, plan.call(entry.live), fingerprint).run(&block)
+            free?(entry) && keep(Replacement.new(@catalog, entry, plan.call(entry.live), fingerprint).run(&block))
           end
         end
 
         # As `replace`, whatever is or is not there.
-        def overwrite(layout, &)
-          @entry = nil
-          return replace(->(_) { layout }, &) if @catalog.read.live
-
-          @catalog.sweep if @catalog.read.absent?
-          made = Replacement.new(@catalog, @catalog.read, layout, 0).run(&)
-          made or raise Unavailable, "another process is making #{@name}"
+        def overwrite(layout, &block)
+          patiently { free?(entry = @catalog.read) && keep(Replacement.new(@catalog, entry, layout).run(&block)) }
         end
 
         # The shards go first: a guard believes them, and a writer asks the record whether to do this.
@@ -91,19 +94,43 @@ class BloomFilter
         def drop
           found = @catalog.drop
           @entry = nil
-          found or raise NotFound, "there is no filter named #{@name} in Redis at #{@server}"
+          found or missing!
         end
 
         private
 
+        def keep(entry)
+          @loaded_at = now
+          @entry = entry if entry&.live
+          entry
+        end
+
+        def free?(entry)
+          @catalog.abort(entry) if entry.rebuilding?
+          entry.fresh.nil?
+        end
+
+        def patiently
+          deadline = now + PATIENCE
+          until yield
+            raise Unavailable, "another process is making or replacing #{@name}" if now > deadline
+
+            sleep 0.02
+          end
+        end
+
+        def missing! = raise(NotFound, "there is no filter named #{@name} in Redis at #{@server}")
+
         # The record is seldom read, so eviction takes it first. A new filter in its place would
         # report the old one's keys absent.
-        def check_no_shards(layout)
-          return unless @catalog.shards?(layout.shards) && @catalog.read.absent?
+        def check_no_shards(count)
+          return unless @catalog.shards?(count) && @catalog.read.absent?
 
           raise Unavailable, "#{@name} in Redis at #{@server} has lost its parameters, and only shards are left; " \
-                             "restore it, or drop it to start afresh"
+                             "restore it, or call its drop to start afresh"
         end
+
+        def now = Process.clock_gettime(Process::CLOCK_MONOTONIC)
       end
     end
   end

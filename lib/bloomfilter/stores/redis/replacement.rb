@@ -11,43 +11,50 @@ class BloomFilter
         LEASE = 15
         RENEW_EVERY = 3
 
-        def initialize(catalog, entry, layout, fingerprint)
+        def initialize(catalog, entry, layout, fingerprint = 0)
           @fingerprint = fingerprint
           @catalog = catalog
           @entry = entry
           @generation = format("%016x", [entry.now, entry.fields[:latest].to_s.hex + 1].max)
-          @described = { generation: @generation, side: (Shards::SIDES - [entry.live&.side]).first,
+          @described = { generation: @generation, side: catalog.free_side(entry),
                          header: layout.header.unpack1("H*"), shard_regions: layout.shard_regions,
                          owner: SecureRandom.hex(8) }
         end
 
-        # Yields the new shards to be filled. Returns false, and does nothing, if the record has changed
-        # since it was read.
-        def run(&) = claim && !fill(&).nil?
+        # Yields the new shards to be filled, and returns the record after the swap. Returns nil, and does
+        # nothing, if the record has changed since it was read.
+        def run(creating: false, &block)
+          owner = Process.pid
+          shards = @catalog.shards(@described)
+          return unless (claimed = claim(creating))
+
+          swapped = fill(shards, &block)
+        ensure
+          # A child that the block forked passes here when it exits, and the work is not its own.
+          give_up(shards) if !swapped && claimed != false && owner == Process.pid
+        end
 
         def self.over = Unavailable.new("the rebuild is over: the filter was invalidated, cleared or restored, " \
                                         "the lease ran out, or a shard was lost")
 
         private
 
-        def claim
-          @entry.fresh.nil? &&
-            @catalog.write(@entry, lineage: @entry.lineage || @generation, latest: @generation, fresh: @described,
-                                   phase: "filling", lease: lease(@entry), rebuild: @fingerprint.positive? || nil)
+        def claim(creating)
+          @catalog.write(@entry, lineage: creating ? @generation : @entry.lineage, latest: @generation,
+                                 fresh: @described, phase: "filling", lease: lease(@entry),
+                                 rebuild: @fingerprint.positive? || nil)
         end
 
-        def fill
-          owner = Process.pid
+        # Shards whose record was lost are all that tells of that loss, so they go last.
+        def fill(shards)
           renewer = Thread.new { renew }
-          shards = @catalog.shards(@described)
           shards.create or over!
           @entry.live&.mark(@generation)
           yield shards
-          swapped = shards.seal(@fingerprint) ? commit : over!
+          @catalog.sweep(Shards::SIDES - [shards.side]) unless @entry.live
+          shards.seal(@fingerprint) ? commit : over!
         ensure
           renewer&.kill&.join
-          # A child that the block forked passes here when it exits, and the work is not its own.
-          give_up(shards) if !swapped && owner == Process.pid
         end
 
         def over! = raise(Replacement.over)

@@ -30,6 +30,13 @@ class BloomFilter
         # It also keeps a shard from expiring, and is refused by a replica.
         WRITING = "redis.call('PERSIST', KEYS[1])\n"
 
+        # A replica, or a primary that knows it is cut off from its replicas, may lack the latest adds.
+        LEADING = <<~LUA
+          local probe = redis.pcall('PERSIST', KEYS[1])
+          local refusal = type(probe) == 'table' and probe.err or ''
+          if refusal:find('READONLY') or refusal:find('NOREPLICAS') then return probe end
+        LUA
+
         # After the generation come the number of lines that a key has, and each key's lines, in 28 bytes
         # each: a byte's place and a mask for each of six bits, and the line's range. A lost shard has no bits.
         PROBING = <<~LUA
@@ -46,12 +53,12 @@ class BloomFilter
           end
         LUA
 
-        # "Present" is never unsafe, so only "absent" needs the generation checked.
-        QUERY = Script.new(PROBING, "if has(18) then return 'P' end\n", SHARD, "return 'M'")
+        # "Present" is never unsafe, so only "absent" needs the generation and the role checked.
+        QUERY = Script.new(PROBING, "if has(18) then return 'P' end\n", SHARD, LEADING, "return 'M'")
 
-        VOUCH = Script.new(PROBING, "if has(18) then return '0' end\n", SHARD, "return head:sub(33, 48)")
+        VOUCH = Script.new(PROBING, "if has(18) then return '0' end\n", SHARD, LEADING, "return head:sub(33, 48)")
 
-        QUERY_MANY = Script.new(SHARD, PROBING, <<~LUA)
+        QUERY_MANY = Script.new(SHARD, LEADING, PROBING, <<~LUA)
           local answers = {}
           for from = 18, #given, stride do answers[#answers + 1] = has(from) and 'P' or 'M' end
           return table.concat(answers)
@@ -131,9 +138,7 @@ class BloomFilter
         SWEEP = Script.new("return redis.call('UNLINK', KEYS[1])")
 
         # The record, and the server's time in microseconds.
-        LOAD = Script.new(<<~LUA)
-          local probe = redis.pcall('PERSIST', KEYS[1])
-          if type(probe) == 'table' and probe.err:find('READONLY') then return probe end
+        LOAD = Script.new(LEADING, <<~LUA)
           local time = redis.call('TIME')
           return {redis.call('GET', KEYS[1]) or '', time[1], time[2]}
         LUA

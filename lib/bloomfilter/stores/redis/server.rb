@@ -16,7 +16,8 @@ class BloomFilter
         # Binary, which spares the client a copy of each.
         EVALSHA = "EVALSHA".b.freeze
         ONE_KEY = "1".b.freeze
-        REFUSALS = { /\b(?:NOAUTH|WRONGPASS|NOPERM)\b/ => Unauthorized, /\bOOM\b/ => LimitExceeded }.freeze
+        REFUSALS = { /\b(?:NOAUTH|WRONGPASS|NOPERM|AUTH|ACL)\b|can't (?:access|run)/ => Unauthorized,
+                     /\bOOM\b/ => LimitExceeded }.freeze
 
         def initialize(target, wait: nil, **options)
           raise ArgumentError, "wait must be a number of replicas" unless (wait in nil | Integer) && wait.to_i >= 0
@@ -99,8 +100,10 @@ class BloomFilter
         def failed!(error)
           raise error if error in Error | ArgumentError
 
-          raise REFUSALS.find { |pattern, _| pattern.match?(error.message) }&.last || Unavailable,
-                "Redis at #{self}: #{error.message.scrub.lines.first&.chomp}", cause: nil
+          message = error.message.scrub.lines.first.to_s.chomp
+          message += "; a cluster needs a cluster client" if message.start_with?("MOVED")
+          raise REFUSALS.find { |pattern, _| pattern.match?(message) }&.last || Unavailable,
+                "Redis at #{self}: #{message}", cause: nil
         end
       end
     end
