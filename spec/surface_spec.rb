@@ -22,14 +22,13 @@ RSpec.describe "the public surface" do
                 Unauthorized Unavailable Unsupported VERSION])
   end
 
-  it "has only documented methods on filters of every store" do
+  it "has only documented methods on filters of every store", :untyped do
     urls = ["memory:", "unix://#{path("s")}", redis_server.url]
     bloomd("--dir", path("data"), "--socket", path("s"))
     filters = [BloomFilter.new(capacity: 1), *urls.map { |url| BloomFilter.connect(url, name: "surface", capacity: 1) }]
     filters.dup.each { |filter| filter.rebuild { |fresh| filters << fresh } }
     methods = filters.flat_map { |filter| filter.public_methods - Object.new.public_methods }
-    expect(undocumented((methods + BloomFilter.singleton_methods(false) - [:[]]).grep_v(/RBS_TEST/), "ruby", "rails"))
-      .to eq([])
+    expect(undocumented(methods + BloomFilter.singleton_methods(false) - [:[]], "ruby", "rails")).to eq([])
   end
 
   it "has only documented model methods, options and tasks" do

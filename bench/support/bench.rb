@@ -59,9 +59,8 @@ class Bench
     return @rows << [work, against, figure(ours, unit), "not run", "", ""] unless theirs
 
     ratio = speed ? theirs.fdiv(ours) : ours.fdiv(theirs)
-    wanted = target && "#{target.begin ? "≥ #{target.begin}" : "≤ #{target.end}"}#{unless target.cover?(ratio)
-                                                                                     ", missed"
-                                                                                   end}"
+    wanted = target && (target.begin ? "≥ #{target.begin}" : "≤ #{target.end}")
+    wanted += ", missed" unless target.nil? || target.cover?(ratio)
     @rows << [work, against, figure(ours, unit), figure(theirs, unit), format("%.2f", ratio), wanted]
   end
 

@@ -11,9 +11,8 @@ feature, make, add = {
   "ours" => ["bloomfilter", -> { BloomFilter.new(capacity: KEYS) }, :add],
   "bloom_fit" => ["bloom_fit", -> { BloomFit.new(capacity: KEYS, false_positive_rate: 0.001) }, :add],
   "bloom-filter" => ["bloom-filter", -> { BloomFilter.new(size: KEYS, error_rate: 0.001) }, :insert],
-  "bloomfilter-rb" => ["bloomfilter-rb", lambda {
-                                           BloomFilter::Native.new(size: 14_377_588, hashes: 10, bucket: 1)
-                                         }, :insert]
+  "bloomfilter-rb" =>
+    ["bloomfilter-rb", -> { BloomFilter::Native.new(size: 14_377_588, hashes: 10, bucket: 1) }, :insert]
 }.fetch(ARGV.first)
 require feature
 

@@ -67,10 +67,9 @@ class BloomFilter
 
       Options.identity(contacted(find_or_create)).each do |option, found|
         asked = @options.fetch(option, found)
-        if asked != found
-          raise Incompatible,
-                "#{name} at #{location} has #{option}: #{found.inspect}, not #{asked.inspect}"
-        end
+        next if asked == found
+
+        raise Incompatible, "#{name} at #{location} has #{option}: #{found.inspect}, not #{asked.inspect}"
       end
       @contact.joined = true
     end
@@ -86,10 +85,12 @@ class BloomFilter
       result
     end
 
+    # Another thread may make the first contact while we look, so our right to create is noted first.
     def find_or_create
+      may_create = @contact.may_create
       stored_info
     rescue NotFound
-      @contact.may_create ? create(@options) : raise
+      may_create ? create(@options) : raise
     end
   end
 end

@@ -23,8 +23,7 @@ class BloomFilter
 
       # The values of the IDENTITY options that a filter with this info has.
       def identity(info)
-        info.merge(grow: info[:kind] == :growing,
-                   counting: info[:kind] == :counting).slice(*IDENTITY)
+        info.merge(grow: info[:kind] == :growing, counting: info[:kind] == :counting).slice(*IDENTITY)
       end
 
       # The options of a rebuild: those given, over the sizing that the handle was made with.

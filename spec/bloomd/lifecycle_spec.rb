@@ -68,7 +68,7 @@ RSpec.describe "bloomd's snapshots and signals" do
   it "keeps another bloomd, and Ruby's save, away from its file, also after a snapshot" do
     serve.connect.add("a").snapshot
     File.symlink(file, path("link"))
-    expect(failed_bloomd(path("link"))).to match([/held by a running bloomd/, have_attributes(exitstatus: 1)])
+    expect(failed_bloomd(path("link"))).to match([/held by a running bloomd/, have_attributes(exitstatus: 75)])
     expect { BloomFilter.new(capacity: 1).save(file) }.to raise_error(Errno::EBUSY, /held by a running bloomd/)
     expect(BloomFilter.load(file)).to include("a")
   end

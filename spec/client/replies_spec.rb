@@ -17,6 +17,18 @@ RSpec.describe "the client, when something stands between it and bloomd" do
     expect(Dir.children(path)).to be_empty
   end
 
+  it "creates a missing filter from each of two threads whose first contacts overlap" do
+    described = JSON.generate(bloomd("--capacity", 9, path("f")).json("GET", "/filters/default"))
+    delays = Queue.new([0.3, 0])
+    server = stub_server do |request|
+      next reply(request.start_with?("PUT") ? described : "ADDED\n") unless request.start_with?("GET")
+
+      sleep(delays.pop) && reply("not_found: none", "404 Not Found")
+    end
+    filter = connect(server, capacity: 9)
+    expect(in_threads(2) { filter.add("a") }).to all(be(filter))
+  end
+
   it "refuses a description with a field of the wrong form" do
     sound = bloomd("--capacity", 9, path("f")).json("GET", "/filters/default")
     [{ scheme: 1 }, { kind: nil }, { fill_ratio: "0" }, { fingerprint: "abc" }, { approx_size: [] },

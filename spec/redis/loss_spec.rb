@@ -56,8 +56,9 @@ RSpec.describe "a filter in a Redis that loses things" do
     filter.save(path("copy")) && server.cli("DEL", "bloomfilter:f")
     File.binwrite(path("bad"), File.binread(path("copy")).tap { _1.setbyte(500, _1.getbyte(500) ^ 1) })
     expect { server.connect.restore(path("bad")) }.to raise_error(BloomFilter::CorruptSnapshot)
-    expect([server.connect, server.connect(capacity: 9)].flat_map { outcomes(_1, :query) }.uniq)
-      .to eq([BloomFilter::Unavailable])
+    [server.connect, server.connect(capacity: 9)].each do |handle|
+      expect { handle.query(1) }.to raise_error(BloomFilter::Unavailable, /lost its parameters/)
+    end
     server.connect.restore(path("copy")) << "later"
     expect([outcomes(filter, :query), filter.query("later"), server.keys.size]).to eq([[true], true, 4])
   end

@@ -5,7 +5,8 @@ mod support;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use bloomfilter::filter::{Budget, Digests, Filter, Mode, Options, clock};
+use bloomfilter::Error;
+use bloomfilter::filter::{Budget, Digests, Filter, Label, MAX_LAYERS, Mode, Options, clock};
 use bloomfilter::storage::snapshot::{self, Format};
 use proptest::prelude::*;
 use support::*;
@@ -200,4 +201,17 @@ fn an_expiring_filter_keeps_its_error_rate_through_the_worst_bursts() {
         add_all(&mut filter, &keys, Mode::Always);
     }
     assert!((0.008..=0.01).contains(&measured_rate(&filter, 2_000_000)));
+}
+
+#[test]
+fn growth_stops_at_the_last_ordinal_that_a_snapshot_can_hold() {
+    let plan = growing(sized(10, 0.01)).plan().unwrap();
+    let last = Label { ordinal: MAX_LAYERS as u64 - 1, ..Label::first(plan.shape) };
+    let mut filter = Arc::new(Filter::with_layers(plan, &[last], &Budget::unlimited()).unwrap());
+    let digests = Digests::of(filter.hasher(), &numbers(0..1000).collect::<Vec<_>>());
+    let added =
+        Filter::add_each(&mut filter, digests.as_bytes(), Mode::Always, |_, _| Ok(()), drop);
+    assert!(matches!(added, Err(Error::Limit(_))));
+    let bytes = dump(&filter, Format::Native);
+    assert!(snapshot::read(&bytes[..], bytes.len() as u64, &Budget::unlimited()).is_ok());
 }

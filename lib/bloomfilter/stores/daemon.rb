@@ -24,8 +24,8 @@ class BloomFilter
         raise ArgumentError, "mapped must be true or false" unless [true, false].include?(mapped)
 
         client = HTTP::Client.new(HTTP::Endpoint.new(url, **options.slice(*HTTP::Endpoint::OPTIONS)))
-        (mapped && url.start_with?("unix:") ? Mapped : Daemon).new(client, name,
-                                                                   **options.except(*HTTP::Endpoint::OPTIONS))
+        store = mapped && url.start_with?("unix:") ? Mapped : Daemon
+        store.new(client, name, **options.except(*HTTP::Endpoint::OPTIONS))
       end
 
       def initialize(client, name, **options)

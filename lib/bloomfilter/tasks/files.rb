@@ -8,10 +8,8 @@ class BloomFilter
         return copy(target, Variables.new_file("TO")) if Variables["TO"]
 
         each_target do |target|
-          unless target.filter.respond_to?(:snapshot)
-            raise Failure,
-                  "only bloomd keeps a snapshot of its own; give TO=path"
-          end
+          in_bloomd = target.filter.respond_to?(:snapshot)
+          raise Failure, "only bloomd keeps a snapshot of its own; give TO=path" unless in_bloomd
 
           Progress.show("saving #{target}") { target.filter.snapshot }
           puts "#{target}: saved"

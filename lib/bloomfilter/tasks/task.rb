@@ -23,8 +23,8 @@ class BloomFilter
 
         all = Live.all(sizing).select { |live| live.guard || !only_guards }
         if all.empty?
-          raise Failure,
-                "no #{only_guards ? "model has a bloom_filter" : "filter is configured"}; give FILTER= or FILE="
+          lack = only_guards ? "no model has a bloom_filter" : "no filter is configured"
+          raise Failure, "#{lack}; give FILTER= or FILE="
         end
 
         failures = all.filter_map do |live|

@@ -112,7 +112,7 @@ impl Filter {
         let target = self.plan.target();
         let error_rate = target.error_rate * self.plan.kind.share(ordinal);
         let shape = sizing::shape_for(Scheme::Xxh3, (keys as u64).max(target.capacity), error_rate);
-        let shape = shape.ok().filter(|_| self.older.len() + 1 < super::MAX_LAYERS);
+        let shape = shape.ok().filter(|_| ordinal < super::MAX_LAYERS as u64);
         let shape = shape.ok_or_else(|| Error::Limit("the filter cannot grow any more".into()))?;
         Ok(Label { ordinal, ..Label::first(shape) })
     }

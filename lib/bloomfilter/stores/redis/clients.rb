@@ -136,10 +136,8 @@ class BloomFilter
           def checked(client)
             return client if @checked
 
-            if Drivers.for(client).reads_replicas?(client)
-              raise Unsupported,
-                    "a client that reads from replicas could miss an add"
-            end
+            replicas = Drivers.for(client).reads_replicas?(client)
+            raise Unsupported, "a client that reads from replicas could miss an add" if replicas
 
             @checked = true
             client

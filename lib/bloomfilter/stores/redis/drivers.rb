@@ -36,9 +36,8 @@ class BloomFilter
             # Returns the replies, and the least number of replicas that had any of them.
             def replicated(client, commands, wait)
               unless cluster?(client)
-                return pipeline(client, [*commands, wait], false).then do |*replies, count|
-                         [replies, count]
-                       end
+                *replies, replicas = pipeline(client, [*commands, wait], false)
+                return [replies, replicas]
               end
 
               router = client.__send__(:router)
