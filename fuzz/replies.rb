@@ -48,8 +48,17 @@ end
 CALLS = [[:query, "a"], [:query, "b"], [:add, "a"], [:add?, "a"], [:query_many, %w[a b]], [:add_many?, %w[a c]],
          [:add_many, %w[a]], [:info], [:empty?], [:approx_size], [:complete?], [:invalidate], [:rebuild], [:dump],
          [:drop], [:query, "a"]].freeze
+
 # What must be in a reply for a call to give that result.
-EVIDENCE = { [:query, false] => "MISSING\n", [:query, true] => "PRESENT\n", [:complete?, true] => "fingerprint" }.freeze
+def evidence(method, result)
+  case method
+  when :query, :add? then [true, nil].include?(result) ? "PRESENT\n" : "MISSING\n"
+  when :add then "ADDED\n"
+  when :query_many, :add_many? then result.map { |answer| answer == (method == :query_many) ? "P" : "M" }.join
+  when :complete? then result ? /"\h{16}"/ : /null|"0{16}"/
+  else ""
+  end
+end
 
 def call(filter, (method, *arguments)) = filter.public_send(method, *arguments) { nil }
 
@@ -99,7 +108,7 @@ Dir.mktmpdir do |directory|
     pending.replace(sent)
     begin
       result = call(BloomFilter.connect("unix://#{server.path}", name: "f", mapped: false), each)
-      raise "#{result} came from nowhere" unless sent.join.include?(EVIDENCE.fetch([each.first, result], ""))
+      raise "#{result} came from nowhere" unless sent.join[evidence(each.first, result)]
     rescue StandardError => e
       refused = e.is_a?(BloomFilter::Error) || (e.is_a?(ArgumentError) && sent.join.include?("bad_request: "))
       abort "seed #{seed}, run #{run}: #{each} on #{sent}\n#{e.full_message}" unless refused

@@ -18,7 +18,8 @@ class Gauges
   # Ruby takes a few minutes to reach its size, so a short run cannot tell.
   def growing
     judged = thirds.select { |gauge, _| @samples[gauge].size >= 60 }
-    judged.select { |(_, unit), (_, middle, last)| last > (middle * 1.05) + SLACK.fetch(unit) }.keys
+    judged.select { |(_, unit), (_, middle, last)| last > (middle * 1.05) + SLACK.fetch(unit) }
+          .map { |gauge, _| "#{gauge.join(", ")} kept growing" }
   end
 
   private

@@ -3,15 +3,17 @@
 require_relative "../spec/support/bloomd"
 require_relative "gauges"
 require_relative "ledger"
+require_relative "upheavals"
 require_relative "worker"
 
 # Two daemons under the same load. One is killed and restarted. The other runs throughout, as do all
 # but one of the workers, so that a leak would show.
 class Soak
+  include Upheavals
+
   WORKERS = 6
-  FILTERS = { "fixed" => { capacity: 500_000 }, "growing" => { capacity: 1000, grow: true },
-              "expiring" => { capacity: 1_000_000, ttl: 60 } }.freeze
-  UPHEAVALS = %i[kill rebuild snapshot kill_worker rebuild kill_in_snapshot restart kill_in_rebuild].freeze
+  FILTERS = { "fixed" => { capacity: 2_000_000 }, "growing" => { capacity: 1000, grow: true },
+              "expiring" => { capacity: 4_000_000, ttl: 120 } }.freeze
 
   def self.patiently(tries = 3000)
     yield
@@ -33,12 +35,12 @@ class Soak
   def run(seconds)
     start
     deadline = Time.now + seconds
-    UPHEAVALS.cycle.each_with_index do |upheaval, round|
+    ORDER.cycle.each_with_index do |upheaval, round|
       survive(upheaval)
-      break if (Time.now > deadline && round >= UPHEAVALS.size - 1) || !@ledger.losses.empty?
+      break if (Time.now > deadline && round >= ORDER.size - 1) || !@ledger.losses.empty?
     end
     report
-    @ledger.losses.lines(chomp: true) + @gauges.growing.map { |gauge| "#{gauge.join(", ")} kept growing" }
+    @ledger.losses.lines(chomp: true) + idleness + @gauges.growing
   ensure
     @workers.each { |pid| stop(pid) }
     @daemons.each_value { |daemon| daemon.stop(:KILL) }
@@ -74,15 +76,12 @@ class Soak
 
   # Every key is checked after each upheaval, since the next rebuild would put a lost one back.
   def survive(upheaval)
-    marks = @ledger.writers.map { |writer| @ledger[:acknowledged, writer] }
     sleep rand(1.0..2.0)
     __send__(upheaval)
     @events[upheaval] += 1
     @filters.product(@ledger.writers) do |filter, writer|
       @ledger.check(writer, @ledger.owed(writer), "after #{upheaval}, #{filter.inspect}") { filter.query_many(_1) }
     end
-    @older_marks&.each_with_index { |mark, writer| @ledger[:released, writer] = mark }
-    @older_marks = marks
     measure
   end
 
@@ -94,39 +93,19 @@ class Soak
     @gauges.sample("a worker over TCP", @workers[2])
   end
 
-  def kill = @daemons["killed"].restart(:KILL)
+  def false_positives = @filters.map { |filter| filter.query_many(1..100_000).count(true) / 1000.0 }.max
 
-  def restart = @daemons["killed"].restart(:TERM)
-
-  def snapshot = @filters.each(&:snapshot)
-
-  def kill_worker = @workers[0] = stop(@workers[0]) && start_worker(0)
-
-  def kill_in_snapshot = kill_during { snapshot }
-
-  def kill_in_rebuild = kill_during { rebuild }
-
-  def kill_during
-    killer = Thread.new { sleep(rand(0.0..0.15)) && kill }
-    yield while killer.alive?
-  rescue BloomFilter::Unavailable
-    nil
-  ensure
-    killer.join
-  end
-
-  def rebuild
-    @filters.reverse.reject { |filter| filter.name == "expiring" }.each do |filter|
-      filter.rebuild do |fresh|
-        @ledger.writers.each { |writer| fresh.add_many(@ledger.keys(writer, @ledger.source(writer))) }
-      end
-    end
+  # The ways in which a run could lose no key and yet prove nothing.
+  def idleness
+    { "a worker checked no key" => @ledger.writers.any? { |writer| @ledger[:checked, writer].zero? },
+      "the filters find other keys present" => false_positives > 1,
+      "no worker has a mapping" => !File.read("/proc/#{@workers[1]}/maps").include?("memfd:bloomd") }
+      .filter_map { |trouble, found| trouble if found }
   end
 
   def report
-    wrong = @filters.map { |filter| filter.query_many(1..100_000).count(true) / 1000.0 }.max
     puts "#{@ledger.total(:acknowledged)} keys acknowledged by each of #{@filters.size} filters",
-         "#{@ledger.total(:checked)} checks by the workers; at most #{wrong}% of other keys look present",
+         "#{@ledger.total(:checked)} checks by the workers; at most #{false_positives}% of other keys look present",
          @events.map { |event, count| "#{count} #{event}" }.join(", "),
          "Medians of each third of the run:", @gauges.report
   end

@@ -3,20 +3,33 @@
 
 use bloomfilter::server::http::batch::Encoding;
 use serde_json::Value;
+use serde_json::value::RawValue;
+
+fn pack(keys: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let framed = |key: &[u8]| [&(key.len() as u32).to_le_bytes()[..], key].concat();
+    keys.iter().flat_map(|key| framed(key.as_ref())).collect()
+}
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
     if let Ok(keys) = Encoding::Packed.parse(body) {
-        let packed = keys.iter().map(|key| [&(key.len() as u32).to_le_bytes()[..], key].concat());
-        assert_eq!(packed.collect::<Vec<_>>().concat(), body);
+        assert_eq!(pack(&keys), body);
     }
+    let parts: Vec<_> = body.split(|&byte| byte == b',').collect();
+    assert_eq!(Encoding::Packed.parse(&pack(&parts)).unwrap(), parts);
 
     let text = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    if let Ok(keys) = Encoding::Lines.parse(body) {
-        let lines = text.split(|byte| b"\r\n".contains(byte));
-        assert_eq!(keys, lines.filter(|line| !line.trim_ascii().is_empty()).collect::<Vec<_>>());
+    let lines = text.split(|byte| b"\r\n".contains(byte));
+    match Encoding::Lines.parse(body) {
+        Ok(keys) => {
+            assert_eq!(keys, lines.filter(|line| !line.trim_ascii().is_empty()).collect::<Vec<_>>())
+        }
+        Err(_) => assert!(body.contains(&0)),
     }
 
     let parsed = Encoding::Json.parse(body);
+    if let Ok(keys) = &parsed {
+        assert_eq!(serde_json::from_slice::<Vec<&RawValue>>(text).unwrap().len(), keys.len());
+    }
     // Another reading of the same JSON, where its numbers are not too long for that.
     let key_of = |value: &Value| match value {
         Value::String(text) => Some(text.clone().into_bytes()),

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use bloomfilter::Error;
-use bloomfilter::filter::Budget;
+use bloomfilter::filter::{Budget, Filter};
 use bloomfilter::storage::disk::RealDisk;
 use bloomfilter::storage::snapshot::Stamp;
 use bloomfilter::storage::{Place, journal};
@@ -23,6 +23,10 @@ static PLACES: LazyLock<[Place; 4]> = LazyLock::new(|| {
 fn recover(place: &Place, journals: &[(u64, File)]) -> Result<journal::Recovered, Error> {
     let snapshot = File::open(place.path()).unwrap();
     journal::recover(place, &snapshot, journals, &RealDisk, &Budget::new(1 << 20))
+}
+
+fn set_bits(filter: &Filter) -> u64 {
+    filter.layers().map(|layer| layer.set_bits()).sum()
 }
 
 /// The journal as one that follows `stamp`, with every checksum right.
@@ -51,7 +55,11 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let mut file = tempfile::tempfile().unwrap();
             file.write_all(bytes).and_then(|()| file.rewind()).unwrap();
             match recover(place, &[(before.stamp.sequence, file)]) {
-                Ok(after) => check_filter(after.filter, after.format),
+                Ok(after) => {
+                    let expires = before.filter.info().ttl.is_some();
+                    assert!(expires || set_bits(&after.filter) >= set_bits(&before.filter));
+                    check_filter(after.filter, after.format);
+                }
                 Err(error) => {
                     assert!(matches!(error, Error::Corrupt(_) | Error::Limit(_)), "{error}")
                 }

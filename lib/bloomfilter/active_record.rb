@@ -13,6 +13,7 @@ class BloomFilter
 
       guard = Guard.declare(self, column, **options)
       self._bloom_filter_guards = _bloom_filter_guards.merge(guard.column_name => guard).freeze
+      nil
     end
 
     def bloom_find_by(conditions, *rest)

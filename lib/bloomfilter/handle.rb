@@ -53,6 +53,11 @@ class BloomFilter
 
     def _dump(_depth) = raise(TypeError, "a connected filter cannot be marshalled; use its dump")
 
+    # These two would otherwise write out every instance variable, and so a token or a password.
+    def as_json(*) = { "name" => name, "location" => location }
+
+    def encode_with(_coder) = raise(TypeError, "a connected filter cannot be written as YAML; use its dump")
+
     private
 
     def rebuild_from(source, options, &block)

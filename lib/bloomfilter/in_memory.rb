@@ -60,6 +60,12 @@ class BloomFilter
 
   def _dump(_depth) = dump
 
+  def encode_with(coder) = coder["dump"] = dump
+
+  def init_with(coder) = become_bytes(coder["dump"])
+
+  def as_json(*) = info.transform_keys(&:name)
+
   def inspect
     info => { kind:, scheme:, bits:, hashes: }
     "#<#{self.class} #{kind} #{scheme} bits=#{bits} hashes=#{hashes} approx_size=#{format("%.0f", approx_size)}>"

@@ -32,7 +32,7 @@ RSpec.describe "the kinds of filter in bloomd" do
     limit = BloomFilter.new(capacity: 1000, ttl: 60).info[:bytes]
     daemon = bloomd("--capacity", 1000, "--ttl", 60, "--max-memory", limit, path("f"), env: clock_environment)
     6.times { |step| travel_to(30 * step) && daemon.connect.add_many(keys(step, 300)) }
-    expect(daemon.metric('keys{filter="default"}').to_f).to be_within(40).of(900)
+    expect(daemon.metric('approx_size{filter="default"}').to_f).to be_within(40).of(900)
     expect(daemon.metric("memory_bytes").to_i).to eq(limit)
   end
 

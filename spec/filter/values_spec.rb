@@ -77,4 +77,16 @@ RSpec.describe BloomFilter do
   it "raises, and does not crash, when it was never initialized" do
     expect { described_class.allocate.query("a") }.to raise_error(BloomFilter::Unavailable, /not initialized/)
   end
+
+  it "survives YAML, and gives no secret to YAML or JSON when it is connected" do
+    connected = [/\A{"name":"a","location":"[^S]*"}\z/, "TypeError"]
+    expect(ruby(<<~RUBY).lines(chomp: true)).to match(["true", "9", *connected, *connected])
+      %w[yaml active_support active_support/json active_support/core_ext/object/json].each { require _1 }
+      filter = BloomFilter.new(capacity: 9) << "a"
+      puts YAML.unsafe_load(filter.to_yaml) == filter, JSON.parse(filter.to_json)["capacity"]
+      %w[http redis].map { BloomFilter.connect("\#{_1}://:SECRET@127.0.0.1:1", name: "a") }.each do |handle|
+        puts handle.to_json, (handle.to_yaml rescue $!.class)
+      end
+    RUBY
+  end
 end

@@ -48,8 +48,9 @@ RSpec.describe "a filter in a Redis that loses things" do
     expect(outcomes(filter.restore(path("copy")), :query)).to eq([true])
     server.cli("FLUSHALL") && server.connect(capacity: 9).info
     expect(outcomes(filter, :query)).to eq([BloomFilter::NotFound])
-    server.connect.rebuild(capacity: 1000) { |fresh| fresh.add_many(1..300) }
-    expect(outcomes(filter, :query)).to eq([true])
+    other = server.connect.tap(&:info)
+    filter.rebuild(capacity: 1000) { |fresh| fresh.add_many(1..300) }
+    expect([filter, other].map { outcomes(_1, :query) }).to all(eq([true]))
   end
 
   it "keeps the shards of lost parameters until a restore has succeeded" do

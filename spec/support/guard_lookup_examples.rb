@@ -105,6 +105,21 @@ RSpec.shared_examples "a guard's lookups" do
     expect(users.bloom_exists?(email: "ada")).to be(true)
   end
 
+  it "follows a change of alias or database after it has skipped, and leaves an aggregate to the database" do
+    users = rebuilt.tap { _1.create!(name: "ada") }
+    users.alias_attribute :login, :email
+    elsewhere = stub_const("Elsewhere", Class.new(users))
+    expect([skips?(users, login: "ada"), skips?(elsewhere, email: "ada")]).to eq([true, true])
+    users.alias_attribute :login, :name
+    expect(users.bloom_exists?(login: "ada")).to be(true)
+    expect(users.select("count(*) AS id").bloom_find_by(email: "x").id).to eq(0)
+
+    skips?(elsewhere, email: "ada")
+    elsewhere.establish_connection("sqlite3:#{path("elsewhere")}")
+    elsewhere.connection.execute("CREATE TABLE #{users.table_name} AS SELECT 1 AS id, 'ada' AS email")
+    expect(elsewhere.bloom_exists?(email: "ada")).to be(true)
+  end
+
   it "always asks the database with shadow:, and reports a row that the filter lacks" do
     users = rebuilt(shadow: true)
     sql("INSERT INTO #{users.table_name} (email) VALUES ('secret')")

@@ -27,10 +27,14 @@ class BloomFilter
           [model.connection_specification_name, File.basename(database.to_s), model.table_name]
         end
 
-        # Whether a query through the model now would read the table that its filter was built from.
+        # Whether a query through the model now would give rows of the table that its filter was built from.
         def own_table?(model)
           scope = model.current_scope
-          default_shard?(model) && (scope.nil? || scope.from_clause.empty?)
+          default_shard?(model) && (scope.nil? || (scope.from_clause.empty? && scope.select_values.all?(Symbol)))
+        end
+
+        def same_table?(one, other)
+          one.table_name == other.table_name && one.connection_specification_name == other.connection_specification_name
         end
 
         private

@@ -13,7 +13,7 @@ class BloomFilter
           if conditions.size == 1 && !Events.heard?(:lookup)
             name = conditions.keys[0]
             value = conditions[name]
-            verdict = shortcuts[name]&.verdict(value) || renew(model, shortcuts, name)&.verdict(value)
+            verdict = shortcuts[name]&.verdict(model, value) || renew(model, shortcuts, name)&.verdict(model, value)
             return verdict == :absent ? nothing : yield if verdict
           end
           in_full(model, conditions, nothing, &block)
@@ -22,13 +22,13 @@ class BloomFilter
         def guard_for(model, name)
           name = name.is_a?(Symbol) ? name.name : name
           guard = model._bloom_filter_guards[model.attribute_aliases[name] || name]
-          guard if guard && (guard.model.equal?(model) || same_table?(guard.model, model))
+          guard if guard && (guard.model.equal?(model) || Database.same_table?(guard.model, model))
         end
 
         private
 
         def renew(model, shortcuts, name)
-          return if shortcuts[name]&.current?
+          return if shortcuts[name]&.current?(model)
 
           guard_for(model, name)&.then { |guard| shortcuts[name] = Shortcut.new(model, guard) }
         end
@@ -41,10 +41,6 @@ class BloomFilter
 
           found = yield
           report(guard, found ? :found : :not_found, found)
-        end
-
-        def same_table?(one, other)
-          one.table_name == other.table_name && one.connection_specification_name == other.connection_specification_name
         end
 
         def guarded(model, conditions)

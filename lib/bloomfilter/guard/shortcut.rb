@@ -7,6 +7,8 @@ class BloomFilter
     class Shortcut
       def initialize(model, guard)
         @model = model
+        @owner = guard.model
+        @aliases = model.attribute_aliases
         @guards = model._bloom_filter_guards
         # ActiveRecord makes this anew whenever a column or a type may have changed.
         @types = model.attribute_types
@@ -16,17 +18,20 @@ class BloomFilter
         @writes = guard.writes
       end
 
-      def current?
-        @link.current? && @types.equal?(@model.attribute_types) && @guards.equal?(@model._bloom_filter_guards)
+      # A copy of a class shares its shortcuts, so the model is checked too.
+      def current?(model)
+        @model.equal?(model) && @link.current? && @types.equal?(model.attribute_types) &&
+          @guards.equal?(model._bloom_filter_guards) && @aliases.equal?(model.attribute_aliases) &&
+          (@owner.equal?(model) || Database.same_table?(@owner, model))
       end
 
       # :absent if no row has the value, :likely if the database must be asked, and nil if we cannot tell.
       # The first probe spares a hit all other work. It may be of the wrong key, which costs only a query.
-      def verdict(value)
+      def verdict(model, value)
         return unless @usable && value.is_a?(String)
         return (:likely if @link.current?) if @link.view.vouch_absent(value).equal?(0)
 
-        :absent if current? && @writes.empty? && Database.own_table?(@model) && lacks?(value)
+        :absent if current?(model) && @writes.empty? && Database.own_table?(model) && lacks?(value)
       end
 
       private

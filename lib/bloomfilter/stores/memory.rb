@@ -59,7 +59,12 @@ class BloomFilter
         stored
       end
 
-      def stored = FILTERS.fetch(name) { raise NotFound, "there is no filter named #{name} in this process" }
+      def stored
+        FILTERS.fetch(name) do
+          raise NotFound, "there is no filter named #{name} in this process (the store is memory:; " \
+                          "url or BLOOMFILTER_URL names another)"
+        end
+      end
 
       def stored_info = stored.info
 

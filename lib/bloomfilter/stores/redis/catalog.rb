@@ -55,7 +55,7 @@ class BloomFilter
         # Returns whether there was anything to drop.
         def drop
           entry = read
-          return sweep if entry.absent?
+          return sweep("f" * 16) if entry.absent?
 
           write(entry, phase: "dropping") ? !read.nil? : drop
         end
@@ -68,9 +68,9 @@ class BloomFilter
           taken ? second : first
         end
 
-        # Deletes shards that no record names. Returns whether there were any.
-        def sweep(sides = Shards::SIDES)
-          0.step(by: GAP).take_while { |start| on_shards(Scripts::SWEEP, sides, start...start + GAP) }.any?
+        # Deletes shards that no record names, up to a generation. Returns whether there were any.
+        def sweep(before, sides = Shards::SIDES)
+          0.step(by: GAP).take_while { |start| on_shards(Scripts::SWEEP, sides, start...start + GAP, before) }.any?
         end
 
         def shards(described) = described && Shards.new(server, name, described)
@@ -109,9 +109,9 @@ class BloomFilter
 
         def delete(*generations) = generations.compact.each(&:delete)
 
-        def on_shards(script, sides, indexes)
+        def on_shards(script, sides, indexes, *arguments)
           keys = sides.product(indexes.to_a).map { |side, index| Shards.key(name, side, index) }
-          server.read_all(keys.map { |key| [script, key] }).any?(&:positive?)
+          server.read_all(keys.map { |key| [script, key, *arguments] }).any?(&:positive?)
         end
       end
     end

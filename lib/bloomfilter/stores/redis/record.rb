@@ -22,9 +22,7 @@ class BloomFilter
 
         # An empty filter that someone made after ours had vanished is not the one that we joined.
         def load
-          entry = @catalog.read
-          check_no_shards(0) if entry.absent?
-          missing! unless entry.live
+          entry = existing
           known = @entry
           return keep(entry) if known.nil? || [nil, known.lineage].include?(entry.lineage)
 
@@ -68,7 +66,7 @@ class BloomFilter
         # shards. Only a rebuild has a fingerprint; anything else ends a rebuild that is under way.
         def replace(plan, fingerprint: 0, &block)
           patiently do
-            entry = load
+            entry = existing
             raise Unavailable, "another rebuild of #{@name} is under way" if entry.fresh && fingerprint.positive?
 
             free?(entry) && keep(Replacement.new(@catalog, entry, plan.call(entry.live), fingerprint).run(&block))
@@ -98,6 +96,12 @@ class BloomFilter
         end
 
         private
+
+        def existing
+          entry = @catalog.read
+          check_no_shards(0) if entry.absent?
+          entry.live ? entry : missing!
+        end
 
         def keep(entry)
           @loaded_at = now

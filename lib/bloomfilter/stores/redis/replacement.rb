@@ -51,7 +51,7 @@ class BloomFilter
           shards.create or over!
           @entry.live&.mark(@generation)
           yield shards
-          @catalog.sweep(Shards::SIDES - [shards.side]) unless @entry.live
+          @catalog.sweep(@generation, Shards::SIDES - [shards.side]) unless @entry.live
           shards.seal(@fingerprint) ? commit : over!
         ensure
           renewer&.kill&.join

@@ -135,7 +135,11 @@ class BloomFilter
 
         # Of any generation.
         EXISTS = Script.new("return redis.call('EXISTS', KEYS[1])")
-        SWEEP = Script.new("return redis.call('UNLINK', KEYS[1])")
+
+        # Of any generation before the one given.
+        SWEEP = Script.new(<<~LUA)
+          return redis.call('GETRANGE', KEYS[1], '0', '15') < ARGV[1] and redis.call('UNLINK', KEYS[1]) or 0
+        LUA
 
         # The record, and the server's time in microseconds.
         LOAD = Script.new(LEADING, <<~LUA)
