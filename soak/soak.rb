@@ -13,7 +13,7 @@ class Soak
 
   WORKERS = 6
   FILTERS = { "fixed" => { capacity: 2_000_000 }, "growing" => { capacity: 1000, grow: true },
-              "expiring" => { capacity: 4_000_000, ttl: 120 } }.freeze
+              "expiring" => { capacity: 2_000_000, ttl: Ledger::TTL } }.freeze
 
   def self.patiently(tries = 3000)
     yield
@@ -40,7 +40,7 @@ class Soak
       break if (Time.now > deadline && round >= ORDER.size - 1) || !@ledger.losses.empty?
     end
     report
-    @ledger.losses.lines(chomp: true) + idleness + @gauges.growing
+    @ledger.losses.lines(chomp: true).first(20) + idleness + @gauges.growing
   ensure
     @workers.each { |pid| stop(pid) }
     @daemons.each_value { |daemon| daemon.stop(:KILL) }
@@ -80,7 +80,7 @@ class Soak
     __send__(upheaval)
     @events[upheaval] += 1
     @filters.product(@ledger.writers) do |filter, writer|
-      @ledger.check(writer, @ledger.owed(writer), "after #{upheaval}, #{filter.inspect}") { filter.query_many(_1) }
+      @ledger.check(writer, @ledger.owed(writer), filter) { filter.query_many(_1) }
     end
     measure
   end

@@ -2,7 +2,7 @@
 
 # One process of the load. It adds its own keys to every filter, and checks everybody's.
 class Worker
-  REST = 0.004
+  REST = 0.01
 
   def initialize(ledger, writer, filters)
     @ledger = ledger
@@ -25,9 +25,16 @@ class Worker
     first = @ledger[:acknowledged, @writer]
     numbers = first...(first + [1, 1, rand(2..100)].sample)
     @ledger[:tried, @writer] = [numbers.end, @ledger[:tried, @writer]].max
+    note_time(first)
     keys = @ledger.keys(@writer, numbers)
     @filters.each { |filter| Soak.patiently { add(filter, keys) } }
     @ledger[:acknowledged, @writer] = numbers.end
+  end
+
+  def note_time(number)
+    second = Time.now.to_i
+    @ledger.note_time(@writer, number) unless @second == second
+    @second = second
   end
 
   # `add?` promises nothing about how long an expiring filter keeps a key that looks seen.
@@ -44,7 +51,7 @@ class Worker
 
     numbers = Array.new(9) { rand(owed) }
     @filters.each do |filter|
-      @ledger.check(writer, numbers, filter.inspect) do |(first, *rest)|
+      @ledger.check(writer, numbers, filter) do |(first, *rest)|
         Soak.patiently { [filter.query(first), *filter.query_many(rest)] }
       end
     end
