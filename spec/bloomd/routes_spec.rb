@@ -111,7 +111,7 @@ RSpec.describe "bloomd's routes" do
   it "counts requests and keys, and reports each filter's state" do
     daemon.connect(name: "a", capacity: 100).add("x").add("x").query_many(%w[x y z])
     per_filter = %w[adds_new_total adds_repeated_total check_hits_total check_misses_total journal_bytes healthy
-                    snapshot_failures_total fill_ratio error_rate snapshot_age_seconds]
+                    snapshot_failures_total fill_ratio current_error_rate snapshot_age_seconds]
     expect(per_filter.map { |name| Float(daemon.metric("#{name}{filter=\"a\"}")) })
       .to match([1, 1, 1, 2, 96, 1, 0, be_between(0.001, 0.01), be < 1e-9, be < 60])
     expect(daemon.metric('requests_total{route="add",status="2xx"}')).to eq("2")
