@@ -16,7 +16,7 @@ RSpec.describe BloomFilter, "#add", :untyped do
 
   it "tells the GC of its memory, so that dropped filters are collected" do
     expect(ObjectSpace.memsize_of(described_class.new(bits: 2**27, hashes: 3))).to be >= 2**24
-    script = "Process.setrlimit(:AS, 2**32); 300.times { BloomFilter.new(bits: 2**30, hashes: 3); 'x' * 99 }; print :ok"
+    script = "Process.setrlimit(:AS, 2**32); 300.times { BloomFilter.new(bits: 2**30, hashes: 3) }; print :ok"
     expect(ruby(script)).to eq("ok")
   end
 

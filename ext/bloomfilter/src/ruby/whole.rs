@@ -55,6 +55,9 @@ fn describe(ruby: &Ruby, handle: &Handle) -> Result<RHash, Error> {
 fn install(receiver: Receiver, filter: impl Into<Arc<Filter>>) -> Result<Receiver, Error> {
     receiver.check_frozen()?;
     receiver.install(filter.into())?;
+    // The GC acts on memory that it is told of only when Ruby itself next calls malloc, as it
+    // must for a string too long to embed.
+    Ruby::get_with(receiver).str_buf_new(1024);
     Ok(receiver)
 }
 
