@@ -7,6 +7,7 @@ use super::words::Line;
 #[derive(Clone, Copy, Debug)]
 pub struct Probes {
     /// Only ever true on a processor that has AVX2, BMI1 and BMI2.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
     avx2: bool,
 }
 

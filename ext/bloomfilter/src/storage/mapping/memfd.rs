@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io;
+#[cfg(target_os = "linux")]
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::Arc;
 
@@ -9,11 +10,13 @@ use memmap2::MmapOptions;
 
 use crate::filter::{Budget, Shared};
 
+#[cfg(target_os = "linux")]
 struct Counted {
     file: File,
     _seat: Arc<()>,
 }
 
+#[cfg(target_os = "linux")]
 impl AsFd for Counted {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.file.as_fd()
